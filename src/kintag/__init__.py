@@ -1,0 +1,32 @@
+"""Tag entities, Chinese words and parts of speech, and see the examples behind each answer."""
+
+import os
+
+# ONNX Runtime's official builds report usage to Microsoft, and transformers asks a web service to
+# convert old checkpoints, unless these are set before the libraries load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+
+from kintag.api import evaluate, import_model, load, read, train
+from kintag.document import Document, Evidence, Span, Token
+from kintag.errors import InputError, KintagError, ModelError
+from kintag.runtime.tagger import Tagger
+from kintag.scoring.scores import Scores
+
+__all__ = [
+    "Document",
+    "Evidence",
+    "InputError",
+    "KintagError",
+    "ModelError",
+    "Scores",
+    "Span",
+    "Tagger",
+    "Token",
+    "evaluate",
+    "import_model",
+    "load",
+    "read",
+    "train",
+]

@@ -1,0 +1,5 @@
+"""Lets `python -m kintag` stand for the kintag command."""
+
+from kintag.cli.app import main
+
+main()

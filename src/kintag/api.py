@@ -1,0 +1,86 @@
+"""The public functions. The command line calls these too."""
+
+from pathlib import Path
+from typing import Any
+
+from kintag.document import Document
+from kintag.errors import needs_extra
+from kintag.formats.reading import read_corpus
+from kintag.formats.source import StrPath
+from kintag.render.progress import Reporter
+from kintag.runtime.tagger import Tagger
+from kintag.settings import MemoryMode, Reading, Scheme, Settings
+from kintag.training.data import gather
+from kintag.training.workspace import check_output
+from kintag.workflows import evaluation
+from kintag.workflows.evaluation import Evaluation
+
+
+def load(model: StrPath, *, memory: MemoryMode | None = None, threads: int | None = None) -> Tagger:
+    """Open a model folder. `memory` overrides whether neighbours vote."""
+    Settings.checked(memory=memory, threads=threads)
+    return Tagger(Path(model), memory=memory, threads=threads)
+
+
+def read(file: StrPath, **options: Any) -> list[Document]:
+    """Read a file of any supported format. Options are the fields of `Reading`."""
+    return read_corpus(file, Reading.checked(**options)).documents
+
+
+def evaluate(tagger: Tagger, gold: StrPath, *, raw: bool = False, **options: Any) -> Evaluation:
+    """Score a tagger on a labelled file. With `raw`, it splits the text itself."""
+    reading = Reading.checked(**{"task": tagger.task} | options)
+    return evaluation.evaluate(tagger, read_corpus(gold, reading, labelled=True), raw=raw)
+
+
+def train(
+    *files: StrPath,
+    output: StrPath,
+    dev: StrPath | None = None,
+    resume: bool = False,
+    quiet: bool = False,
+    **options: Any,
+) -> Tagger:
+    """Train on labelled files and save the model. Options are fields of `Settings` or `Reading`."""
+    reading, settings = _split(options)
+    folder, reporter = Path(output), Reporter(quiet=quiet)
+    check_output(folder)
+    data = gather(files, dev, reading, previous=folder, reporter=reporter)
+    with needs_extra("train"):
+        from kintag.training.finetuning import train_model
+    train_model(data, folder, settings, resume=resume, reporter=reporter)
+    return load(folder, threads=settings.threads)
+
+
+def import_model(
+    source: StrPath,
+    *,
+    output: StrPath,
+    examples: StrPath | None = None,
+    dev: StrPath | None = None,
+    model_scheme: Scheme | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> Tagger:
+    """Make a model folder from a Hugging Face token-classification model, by name or folder."""
+    reading, settings = _split(options | {"encoder": str(source)})
+    folder, reporter = Path(output), Reporter(quiet=quiet)
+    check_output(folder)
+    data = None
+    if examples is not None or dev is not None:
+        files = [] if examples is None else [examples]
+        data = gather(files, dev, reading, previous=folder, reporter=reporter)
+    with needs_extra("train"):
+        from kintag.training.importing import import_classifier
+    import_classifier(
+        data, folder, settings, task=reading.task, scheme=model_scheme, reporter=reporter
+    )
+    return load(folder, threads=settings.threads)
+
+
+def _split(options: dict[str, Any]) -> tuple[Reading, Settings]:
+    names = Reading.model_fields.keys()
+    return (
+        Reading.checked(**{key: value for key, value in options.items() if key in names}),
+        Settings.checked(**{key: value for key, value in options.items() if key not in names}),
+    )

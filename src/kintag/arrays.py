@@ -1,0 +1,16 @@
+"""The array types that cross module boundaries, and one operation that numpy lacks."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+BoolArray: TypeAlias = NDArray[np.bool_]
+FloatArray: TypeAlias = NDArray[np.floating[Any]]
+IntArray: TypeAlias = NDArray[np.signedinteger[Any]]
+
+
+def runs(starts: IntArray, lengths: IntArray) -> IntArray:
+    """The ranges that begin at `starts`, one after another."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)

@@ -1,0 +1,38 @@
+"""The kintag command."""
+
+import io
+import sys
+
+import typer
+
+from kintag.cli import demo, files, making, measuring, tagging
+from kintag.errors import KintagError
+from kintag.render.progress import Reporter
+
+app = typer.Typer(
+    help="Tag entities, Chinese words and parts of speech, with the examples behind each answer.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo.demo)
+app.command()(making.train)
+app.command("import")(making.import_model)
+app.command()(tagging.tag)
+app.command()(measuring.evaluate)
+app.command()(measuring.score)
+app.command()(files.convert)
+app.command()(files.inspect)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        app(prog_name="kintag")
+    except KintagError as error:
+        Reporter().note(str(error))
+        sys.exit(1)
+    except OSError as error:  # a full disk, a folder that can't be written
+        Reporter().note(f"{error.filename or 'kintag'}: {error.strerror or error}.")
+        sys.exit(1)

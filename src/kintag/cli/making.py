@@ -1,0 +1,65 @@
+"""The commands that make a model: train and import."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kintag import api, settings
+from kintag.cli import options as o
+from kintag.cli.options import given, setting
+
+
+def train(
+    files: Annotated[list[str], Argument(help="Labelled files.")],
+    output: o.NewModel,
+    dev: o.Dev = None,
+    resume: Annotated[bool, Option("--resume", help="Continue an interrupted run.")] = False,
+    quiet: o.Quiet = False,
+    format: o.From = None,
+    encoding: o.Encoding = "utf-8",
+    task: o.Task = None,
+    scheme: o.Scheme = None,
+    tag_column: o.TagColumn = None,
+    encoder: Annotated[str | None, setting("encoder")] = None,
+    head: Annotated[settings.Head | None, setting("head")] = None,
+    memory: o.Memory = None,
+    epochs: Annotated[int | None, setting("epochs")] = None,
+    patience: Annotated[int | None, setting("patience")] = None,
+    seed: o.Seed = None,
+    device: Annotated[str | None, setting("device")] = None,
+    layers: Annotated[int | None, setting("layers")] = None,
+    trained_layers: Annotated[int | None, setting("trained_layers")] = None,
+    learning_rate: Annotated[float | None, setting("learning_rate")] = None,
+    window: o.Window = None,
+    memory_tokens: o.MemoryTokens = None,
+    precision: o.Precision = None,
+    threads: o.Threads = None,
+) -> None:
+    """Train a model on labelled files."""
+    arguments = given(locals())
+    api.train(*arguments.pop("files"), **arguments)
+
+
+def import_model(
+    source: Annotated[str, Argument(help="A Hugging Face name or a folder.")],
+    output: o.NewModel,
+    examples: Annotated[str | None, Option(help="Labelled file to be its memory.")] = None,
+    dev: o.Dev = None,
+    model_scheme: Annotated[
+        settings.Scheme | None, Option(help="The model's scheme. Default: told from its answers.")
+    ] = None,
+    quiet: o.Quiet = False,
+    format: o.From = None,
+    encoding: o.Encoding = "utf-8",
+    task: o.Task = None,
+    scheme: o.Scheme = None,
+    tag_column: o.TagColumn = None,
+    memory: o.Memory = None,
+    seed: o.Seed = None,
+    window: o.Window = None,
+    memory_tokens: o.MemoryTokens = None,
+    precision: o.Precision = None,
+    threads: o.Threads = None,
+) -> None:
+    """Make a model from an existing token-classification model."""
+    api.import_model(**given(locals()))

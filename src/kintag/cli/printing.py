@@ -1,0 +1,107 @@
+"""Printing documents, scores and descriptions."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TextIO
+
+from rich.text import Text
+
+from kintag.document import Document
+from kintag.formats.corpus import Remarks
+from kintag.formats.jsonl import dumps
+from kintag.formats.writing import serialise
+from kintag.render import terminal
+from kintag.render.progress import Reporter
+from kintag.scoring.counts import Counts
+from kintag.scoring.scores import Scores
+from kintag.settings import Format, Scheme, Task
+
+
+def emit(
+    documents: Iterable[Document],
+    to: Format,
+    out: TextIO,
+    *,
+    source: str,
+    task: Task | None,
+    scheme: Scheme | None,
+) -> None:
+    remarks = Remarks()
+    parts = serialise(documents, to, source=source, task=task, remarks=remarks, scheme=scheme)
+    out.writelines(map(terminal.printable, parts) if out.isatty() else parts)
+    for message in remarks.messages(source):
+        Reporter().note(message)
+
+
+def show_documents(documents: Iterable[Document], task: Task) -> None:
+    screen = terminal.console()
+    for document in documents:
+        spans = document.spans or []
+        if task == "cws":
+            screen.print(terminal.printable(" ".join(span.text for span in spans)))
+        else:
+            screen.print(terminal.highlight(document.text, spans))
+        for span in spans:
+            if span.evidence:
+                heading = terminal.labelled(span.text, span.label)
+                relation = "neighbours voted" if span.evidence[0].voted else "similar to"
+                screen.print(Text.assemble("  ", heading, f" {span.score:.2f}, {relation}:"))
+            for item in span.evidence or ():
+                lead = terminal.printable(f"    {item.weight:.2f} {item.label} #{item.id}  ")
+                screen.print(
+                    Text.assemble(lead, terminal.in_context(item.text, item.start, item.end))
+                )
+
+
+def show_json(record: Mapping[str, Any]) -> None:
+    print(dumps(record))
+
+
+def show_scores(scores: Scores, *, scheme: Scheme | None, strict: bool) -> None:
+    screen, overall = terminal.console(), scores.overall
+    on_given_words = scores.task == "pos" and overall.found == overall.gold
+    low, high = scores.interval
+    headline = f"{'Accuracy' if on_given_words else 'F1'} {100 * overall.f1:.2f}"
+    screen.print(
+        Text.assemble((headline, "bold"), f" (95% interval {100 * low:.2f} to {100 * high:.2f})")
+    )
+    if scheme:
+        reading = "strictly" if strict else "as conlleval does (not strict)"
+        screen.print(f"Scheme {scheme.upper()}, read {reading}.")
+    rows = [_row(label, counts) for label, counts in scores.labels.items() if scores.task != "cws"]
+    rows.append(_row("all", overall))
+    if scores.seen is not None and scores.unseen is not None:
+        kind = "mentions" if scores.task == "ner" else "words"
+        rows += [_row(f"seen {kind}", scores.seen), _row(f"unseen {kind}", scores.unseen)]
+    screen.print()
+    screen.print(
+        terminal.table(("", "precision", "recall", "F1", "gold", "found"), rows), soft_wrap=False
+    )
+    if scores.mistakes:
+        errors = [
+            (str(m.count), m.kind, m.gold, m.predicted, ", ".join(m.examples[:3]))
+            for m in scores.mistakes
+        ]
+        screen.print()
+        header = ("errors", "kind", "gold", "found", "commonest")
+        screen.print(terminal.table(header, errors, n_left=5), soft_wrap=False)
+
+
+def _row(name: str, counts: Counts) -> list[str]:
+    rates = (counts.precision, counts.recall, counts.f1)
+    return [name, *(f"{100 * rate:.2f}" for rate in rates), f"{counts.gold:,}", f"{counts.found:,}"]
+
+
+def show_description(description: Mapping[str, Any]) -> None:
+    for key, value in description.items():
+        if value is not None and value not in ([], {}):
+            print(terminal.printable(f"{key.replace('_', ' ') + ':':23}{_plain(value)}"))
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_plain(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return "; ".join(map(_plain, value))
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

@@ -1,0 +1,115 @@
+"""A text with its tokens and spans. Offsets count code points of the text as given."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from kintag.arrays import IntArray
+from kintag.render import html
+
+OUTSIDE = "O"  # the label of text that is in no entity
+WORD = "WORD"  # the one label of segmentation
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A mention in a stored example that resembles a span."""
+
+    id: int  # of the example
+    text: str  # the whole example; `start` and `end` index it
+    start: int
+    end: int
+    label: str
+    weight: float  # its share of the span's neighbour weight
+    voted: bool  # False if it is only similar, and had no say in the answer
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    start: int
+    end: int
+    label: str
+    text: str
+    score: float | None = None
+    evidence: list[Evidence] | None = field(default=None, hash=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        record = {"start": self.start, "end": self.end, "label": self.label, "text": self.text}
+        if self.score is not None:
+            record["score"] = self.score
+        if self.evidence is not None:
+            record["evidence"] = [asdict(item) for item in self.evidence]
+        return record
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    start: int
+    end: int
+    text: str
+    label: str | None  # of the span that covers it
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A text that is unlabelled (`spans` is None), partly labelled or complete."""
+
+    text: str
+    spans: list[Span] | None = None  # ordered by start
+    offsets: IntArray | None = field(default=None, compare=False, repr=False)  # (tokens, 2)
+    presplit: bool = False  # the offsets came with the input
+    partial: bool = False  # only `spans` and `outside` are known
+    outside: tuple[tuple[int, int], ...] = ()  # stretches known to hold no entity
+    extra: Mapping[str, Any] = field(default_factory=dict)  # other keys of its JSON line
+    line: int | None = field(default=None, compare=False)  # where it starts in its file
+
+    @property
+    def given_offsets(self) -> IntArray | None:
+        return self.offsets if self.presplit else None
+
+    @property
+    def tokens(self) -> list[Token]:
+        if self.offsets is None:
+            return []
+        labels: list[str | None] = [None] * len(self.offsets)
+        spans = self.spans or []
+        for span, (first, stop) in zip(spans, token_ranges(self.offsets, spans), strict=True):
+            labels[first:stop] = [span.label] * (stop - first)
+        return [
+            Token(start, end, self.text[start:end], label)
+            for (start, end), label in zip(self.offsets.tolist(), labels, strict=True)
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document as a line of the native format."""
+        record: dict[str, Any] = {"text": self.text}
+        if self.spans is not None:
+            record["spans"] = [span.to_dict() for span in self.spans]
+        if self.given_offsets is not None:
+            record["tokens"] = self.given_offsets.tolist()
+        if self.partial:
+            record["partial"] = True
+        if self.outside:
+            record["outside"] = [list(stretch) for stretch in self.outside]
+        return record | dict(self.extra)
+
+    def _repr_html_(self) -> str:
+        return html.highlight(self.text, self.spans or [])
+
+
+def as_offsets(pairs: Sequence[Sequence[int]]) -> IntArray:
+    return np.array(pairs, dtype=np.int32).reshape(-1, 2)
+
+
+def span_offsets(spans: Iterable[Span]) -> IntArray:
+    return as_offsets([(span.start, span.end) for span in spans])
+
+
+def token_ranges(offsets: IntArray, spans: Iterable[Span]) -> list[tuple[int, int]]:
+    """For each span, the first token that it touches and the one after its last."""
+    edges = span_offsets(spans)
+    firsts = np.searchsorted(offsets[:, 1], edges[:, 0], side="right")
+    stops = np.searchsorted(offsets[:, 0], edges[:, 1], side="left")
+    return list(zip(firsts.tolist(), stops.tolist(), strict=True))

@@ -1,0 +1,38 @@
+"""The errors that a user can act on. Each message states the fix."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class KintagError(Exception):
+    """Something the user can put right; the command line prints it without a traceback."""
+
+
+class InputError(KintagError):
+    """A fault in a file, located by its name and, where there is one, its line."""
+
+    def __init__(self, source: str, line: int | None, problem: str) -> None:
+        super().__init__(source, line, problem)
+        self.source = source
+        self.line = line
+        self.problem = problem
+
+    def __str__(self) -> str:
+        place = self.source if self.line is None else f"{self.source}:{self.line}"
+        return f"{place}: {self.problem}"
+
+
+class ModelError(KintagError):
+    """A model folder or a pretrained model that can't be used."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a missing optional dependency into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise KintagError(
+            f"This needs {error.name}, which comes with the {extra} extra. "
+            f'In the kintag checkout, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,45 @@
+"""Segmented text: one sentence a line, with spaces between its words."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from kintag.document import WORD, Document, Span
+from kintag.errors import InputError
+from kintag.formats.corpus import Stream
+from kintag.formats.source import Line
+from kintag.settings import Reading, Unit
+from kintag.text.forms import unit_of
+from kintag.text.spacing import join
+
+_WORD_AND_TAG = re.compile(r".+[/_][A-Za-z]+")
+
+
+def read(source: str, lines: Iterator[Line], reading: Reading) -> Stream:
+    filled = (line for line in lines if line[1].strip())
+    head = list(islice(filled, 200))
+    words = [word for _, line in head for word in line.split()]
+    if sum(bool(_WORD_AND_TAG.fullmatch(word)) for word in words) > 0.8 * len(words):
+        raise InputError(
+            source,
+            head[0][0],
+            f'The words carry tags, as in "{words[0]}". Remove those, or write one word and its '
+            "tag a line.",
+        )
+    unit = unit_of(line for _, line in head)
+    documents = (_document(line.split(), unit, number) for number, line in chain(head, filled))
+    return Stream(source=source, format="segmented", documents=documents, task="cws")
+
+
+def _document(words: list[str], unit: Unit, line: int) -> Document:
+    text, offsets = join(words, unit)
+    spans = [
+        Span(start, end, WORD, word)
+        for start, end, word in zip(*offsets.T.tolist(), words, strict=True)
+    ]
+    return Document(text, spans, offsets, presplit=True, line=line)
+
+
+def write(documents: Iterable[Document]) -> Iterator[str]:
+    for document in documents:
+        yield " ".join(part for span in document.spans or () for part in span.text.split()) + "\n"

@@ -1,0 +1,1 @@
+"""The labelled examples, their index and their vote."""

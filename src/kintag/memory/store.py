@@ -1,0 +1,116 @@
+"""The labelled examples of a model, in SQLite. Everything else in the memory derives from them."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Literal
+
+from kintag.document import Document, Span, as_offsets
+from kintag.errors import ModelError
+
+Kind = Literal["train", "dev"]
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS examples (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused
+    kind TEXT NOT NULL,
+    build TEXT,                            -- the build made from it; NULL if it outlives builds
+    position INTEGER,                      -- among that build's examples of its kind
+    text TEXT NOT NULL,
+    spans TEXT NOT NULL,                   -- JSON: [[start, end, label], ...]
+    tokens TEXT,                           -- JSON: [[start, end], ...], if it came split
+    outside TEXT,                          -- JSON like tokens if partly labelled, else NULL
+    labels TEXT NOT NULL                   -- JSON: the labels that its source annotated
+);
+CREATE UNIQUE INDEX IF NOT EXISTS by_position ON examples (build, kind, position);
+"""
+
+
+class ExampleStore:
+    """Each call opens its own connection, so threads and processes can share a store."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+
+    @contextmanager
+    def _transaction(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+        # In mode rw SQLite falls back to reading alone where the file is write-protected.
+        uri = f"{self._path.as_uri()}?mode={'rwc' if create else 'rw'}"
+        try:
+            with closing(sqlite3.connect(uri, uri=True, timeout=60)) as connection, connection:
+                connection.execute("PRAGMA secure_delete = ON")
+                yield connection
+        except sqlite3.Error as error:
+            raise ModelError(f"{self._path} can't be used: {error}.") from error
+
+    def add_build(
+        self, build: str, examples: Mapping[Kind, Sequence[Document]], labels: Sequence[str]
+    ) -> None:
+        """Store a build's examples, all or none, beside those of the build in use."""
+        annotated = _json(list(labels))
+        rows = (
+            (kind, build, position, *_columns(document), annotated)
+            for kind, documents in examples.items()
+            for position, document in enumerate(documents)
+        )
+        with self._transaction(create=True) as connection:
+            connection.executescript(_SCHEMA)
+            connection.executemany(
+                "INSERT OR IGNORE INTO examples"
+                " (kind, build, position, text, spans, tokens, outside, labels)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                rows,
+            )
+
+    def drop_other_builds(self, build: str) -> None:
+        with self._transaction() as connection:
+            connection.execute("DELETE FROM examples WHERE build != ?", (build,))
+
+    def documents(self, build: str, kind: Kind) -> list[Document]:
+        with self._transaction() as connection:
+            rows = connection.execute(
+                "SELECT text, spans, tokens, outside FROM examples"
+                " WHERE build = ? AND kind = ? ORDER BY position",
+                (build, kind),
+            )
+            return [_document(*row) for row in rows]
+
+    def texts(self, build: str, positions: Collection[int]) -> dict[int, tuple[int, str]]:
+        """The id and text of training examples, by position."""
+        with self._transaction() as connection:
+            rows = connection.execute(
+                "SELECT position, id, text FROM examples WHERE build = ? AND kind = 'train'"
+                " AND position IN (SELECT value FROM json_each(?))",
+                (build, _json(list(positions))),
+            )
+            found = {position: (id_, text) for position, id_, text in rows}
+        if len(found) < len(positions):
+            raise ModelError(f"{self._path} lacks examples that the model's index refers to.")
+        return found
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _columns(document: Document) -> tuple[str, str, str | None, str | None]:
+    tokens = document.given_offsets
+    return (
+        document.text,
+        _json([(span.start, span.end, span.label) for span in document.spans or ()]),
+        None if tokens is None else _json(tokens.tolist()),
+        _json(document.outside) if document.partial else None,
+    )
+
+
+def _document(text: str, spans: str, tokens: str | None, outside: str | None) -> Document:
+    return Document(
+        text,
+        [Span(start, end, label, text[start:end]) for start, end, label in json.loads(spans)],
+        offsets=None if tokens is None else as_offsets(json.loads(tokens)),
+        presplit=tokens is not None,
+        partial=outside is not None,
+        outside=tuple(map(tuple, json.loads(outside or "[]"))),
+    )

@@ -1,0 +1,49 @@
+"""kNN-SL: neighbours vote for their tags, and the vote is mixed with the model's own scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kintag.arrays import FloatArray, IntArray
+
+K = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Neighbours:
+    """Each array is (tokens, k), nearest first. A missing neighbour is infinitely far."""
+
+    rows: IntArray  # in the index
+    tags: IntArray
+    distances: FloatArray
+
+
+def weights(neighbours: Neighbours, *, temperature: float) -> FloatArray:
+    """exp(-distance / temperature), as shares of each token's total. Shape (tokens, k)."""
+    distances = neighbours.distances
+    nearest = np.nan_to_num(distances[:, :1], posinf=0.0)
+    kernel = np.exp((nearest - distances) / np.float32(temperature))
+    shares: FloatArray = kernel / np.maximum(kernel.sum(axis=1, keepdims=True), 1)
+    return shares
+
+
+def vote(neighbours: Neighbours, *, n_tags: int, temperature: float) -> FloatArray:
+    """Turn each token's neighbours into a distribution over tags. Shape (tokens, n_tags)."""
+    n_tokens = len(neighbours.tags)
+    cells = np.arange(n_tokens)[:, None] * n_tags + neighbours.tags  # (tokens, k)
+    shares = weights(neighbours, temperature=temperature)
+    return np.bincount(cells.ravel(), shares.ravel(), n_tokens * n_tags).reshape(n_tokens, n_tags)
+
+
+def log_softmax(scores: FloatArray) -> FloatArray:
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    normalised: FloatArray = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    return normalised
+
+
+def mix(scores: FloatArray, votes: FloatArray, *, model_weight: float) -> FloatArray:
+    """log(λ·softmax(scores) + (1-λ)·votes). At λ = 1 this decodes as the scores alone do."""
+    with np.errstate(divide="ignore"):
+        own = np.log(model_weight) + log_softmax(scores)
+        mixed: FloatArray = np.logaddexp(own, np.log((1 - model_weight) * votes))
+    return mixed.astype(np.float32)

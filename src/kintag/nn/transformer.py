@@ -1,0 +1,118 @@
+"""Transformer taggers: one with a new head to train, one that wraps a finished classifier."""
+
+from contextlib import ExitStack
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from kintag.nn.crf import CRF
+from kintag.nn.layers import FrozenCache, added_to_input, layer_stack
+from kintag.text.forms import N_SHAPES
+
+_HEAD_WIDTH = 256
+_KEY_HALF = 64
+
+
+class FineTuned(nn.Module):
+    """An encoder whose top layers are trained, under the MLP head of GNN-SL."""
+
+    def __init__(self, encoder: Any, *, n_tags: int, n_frozen: int) -> None:
+        super().__init__()
+        width = encoder.config.hidden_size
+        self.encoder = encoder
+        self.n_frozen = n_frozen
+        self.cache: FrozenCache | None = None
+        # A shape for first subwords, one for later ones, and none for special tokens.
+        self.shapes = nn.Embedding(2 * N_SHAPES + 1, width)
+        nn.init.zeros_(self.shapes.weight)
+        self.head = nn.Sequential(
+            nn.Dropout(0.1),
+            nn.Linear(width, _HEAD_WIDTH),
+            nn.GELU(),
+            nn.Linear(_HEAD_WIDTH, n_tags),
+        )
+        self._layers = layer_stack(encoder)
+        encoder.requires_grad_(not self._layers)
+        encoder.get_input_embeddings().requires_grad_(False)
+        for layer in self._layers[n_frozen:]:
+            layer.requires_grad_(True)
+
+    def train(self, mode: bool = True) -> Self:
+        """Dropout acts only in trained layers, so cached and fresh lower layers agree."""
+        super().train(mode)
+        if self.n_frozen:
+            self.encoder.eval()
+            for layer in self._layers[self.n_frozen :]:
+                layer.train(mode)
+        return self
+
+    def start_cache(self) -> FrozenCache:
+        self.cache = FrozenCache(self.encoder, self._layers[: self.n_frozen])
+        return self.cache
+
+    def forward(self, ids: Tensor, shapes: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+        trained = self._layers[self.n_frozen :]
+        with ExitStack() as stack:
+            if self.cache is not None:
+                stack.enter_context(self.cache.standing_in(ids, mask))
+            if trained:
+                stack.enter_context(added_to_input(trained[0], self.shapes(shapes)))
+            vectors = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+        if not trained:
+            vectors = vectors + self.shapes(shapes)
+        return self.head(vectors), vectors
+
+
+class Imported(nn.Module):
+    """A token classifier whose own labels are mapped onto BIOES tags."""
+
+    offsets: Tensor
+
+    def __init__(self, classifier: Any, *, offsets: Tensor) -> None:
+        """`offsets` is (tags, own labels): 0 where a label stands for a tag, else very low."""
+        super().__init__()
+        self.encoder = classifier
+        self.register_buffer("offsets", offsets)
+
+    def forward(self, ids: Tensor, shapes: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+        output = self.encoder(input_ids=ids, attention_mask=mask, output_hidden_states=True)
+        return (output.logits[:, :, None] + self.offsets).amax(-1), output.hidden_states[-1]
+
+
+class TransformerTagger(nn.Module):
+    """Gives `scores`, `vectors` and `keys` for each token, read at its first subword."""
+
+    def __init__(self, body: FineTuned | Imported, *, crf: CRF | None = None) -> None:
+        super().__init__()
+        self.body = body
+        self.crf = crf
+        table = body.encoder.get_input_embeddings().weight
+        self.context_key = _projection(body.encoder.config.hidden_size)
+        self.word_key = _projection(table.shape[1])
+
+    def forward(
+        self,
+        ids: Tensor,  # (windows, length)
+        shapes: Tensor,  # (windows, length)
+        owners: Tensor,  # (windows, length): equal for the subwords of one token
+        firsts: Tensor,  # (tokens,): where each token begins in the flattened batch
+        mask: Tensor | None = None,  # (windows, length), if any window is padded
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        scores, vectors = self.body(ids, shapes, mask)
+        # A trained top layer says little but the class, so half of a key is the word itself.
+        subwords = self.word_key(self.body.encoder.get_input_embeddings()(ids))
+        words = (owners[:, :, None] == owners[:, None, :]).to(subwords.dtype) @ subwords
+        halves = (self.context_key(vectors), words)
+        keys = torch.cat([nn.functional.normalize(half, dim=-1) for half in halves], dim=-1)
+        scores, vectors, keys = (
+            output.flatten(0, 1).index_select(0, firsts) for output in (scores, vectors, keys)
+        )
+        return scores, vectors, keys
+
+
+def _projection(width: int) -> nn.Linear:
+    """A fixed random projection: it roughly keeps distances, and needs no data to fit."""
+    linear = nn.Linear(width, _KEY_HALF, bias=False).requires_grad_(False)
+    nn.init.orthogonal_(linear.weight, generator=torch.Generator().manual_seed(0))
+    return linear

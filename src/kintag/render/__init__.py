@@ -1,0 +1,1 @@
+"""Highlighted text and progress, for terminals and HTML."""

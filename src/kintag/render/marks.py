@@ -1,0 +1,29 @@
+"""What the renderers share: text cut at its spans, and a stable colour for each label."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Protocol
+
+
+class Mark(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+    @property
+    def label(self) -> str: ...
+
+
+def stretches(text: str, marks: Iterable[Mark]) -> Iterator[tuple[str, str | None]]:
+    """Cut text into (stretch, label or None), skipping a mark that overlaps an earlier one."""
+    done = 0
+    for mark in marks:
+        if mark.start >= done:
+            yield text[done : mark.start], None
+            yield text[mark.start : mark.end], mark.label
+            done = mark.end
+    yield text[done:], None
+
+
+def colour_index(label: str, n_colours: int) -> int:
+    return zlib.crc32(label.encode(errors="replace")) % n_colours

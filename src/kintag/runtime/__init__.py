@@ -1,0 +1,1 @@
+"""Tagging without PyTorch: batching, sessions, decoding and the model folder."""

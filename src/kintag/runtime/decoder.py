@@ -1,0 +1,125 @@
+"""The one decoder: the best well-formed tags, and each span's probability."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from kintag.arrays import BoolArray, FloatArray, IntArray
+from kintag.memory.vote import log_softmax
+from kintag.text.tagset import TagSet
+
+_LANE = 512  # tokens; a longer text is cut about this often, where no span can be
+_SURE = 0.99
+_WORKING_CELLS = 1 << 20  # bounds the temporary arrays
+_FLOOR = -100.0  # keeps every allowed path above zero in float64
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    """Spans, as parallel arrays over tokens that are numbered through all of the texts."""
+
+    firsts: IntArray
+    lasts: IntArray
+    tags: IntArray  # of their first tokens
+    confidences: FloatArray
+
+
+class Decoder:
+    def __init__(self, tagset: TagSet, transitions: FloatArray | None = None) -> None:
+        """`transitions` may cover only the first tags; labels added later get zeros."""
+        self._tagset = tagset
+        self.transitions = np.zeros((len(tagset), len(tagset)), dtype=np.float32)
+        if transitions is not None:
+            self.transitions[: len(transitions), : len(transitions)] = transitions
+        self._moves = np.where(tagset.legal_transitions(), self.transitions, -np.inf)
+        self._odds = np.exp(self._moves, dtype=np.float64)
+
+    def __call__(self, scores: FloatArray, bounds: IntArray, allowed: BoolArray | None) -> Decoded:
+        """Decode texts whose tokens lie between consecutive `bounds`.
+
+        `scores` are log-scores and `allowed` a mask, both (tokens, tags).
+        """
+
+        def emissions(start: int, stop: int) -> FloatArray:
+            part = np.maximum(log_softmax(scores[start:stop]), _FLOOR)
+            return part if allowed is None else np.where(allowed[start:stop], part, -np.inf)
+
+        cuts = set(bounds.tolist())
+        for start, stop in pairwise(bounds.tolist()):
+            for block in range(start + _LANE, stop - _LANE // 2, _LANE):
+                if sure := self._sure_boundary(emissions(block - _LANE // 2, block)):
+                    cuts.add(block - _LANE // 2 + sure)
+        lanes = np.array(sorted(cuts))
+
+        n_tags = len(self._tagset)
+        tags = np.zeros(len(scores), dtype=np.intp)
+        opening, closing = np.zeros((2, len(scores)))
+        costs = lanes * n_tags + np.arange(len(lanes)) * n_tags**2
+        groups = np.flatnonzero(np.diff(costs // _WORKING_CELLS, prepend=-1)).tolist()
+        for first, last in pairwise(sorted({*groups, len(lanes) - 1})):
+            own = slice(start := lanes[first], stop := lanes[last])
+            found = self._decode(emissions(start, stop), lanes[first : last + 1] - start)
+            tags[own], opening[own], closing[own] = found
+        firsts, lasts = self._tagset.ranges(tags)
+        confidences = np.exp(np.minimum(opening[firsts] + closing[lasts], 0))
+        return Decoded(firsts, lasts, tags[firsts], confidences)
+
+    def _sure_boundary(self, emissions: FloatArray) -> int:
+        """The token before which a span is least likely to be under way; 0 if none is sure."""
+        chances = np.exp(emissions)
+        between = chances[:-1, self._tagset.closes].sum(1) * chances[1:, self._tagset.opens].sum(1)
+        return int(between.argmax()) + 1 if between.max() > _SURE else 0
+
+    def _decode(
+        self, emissions: FloatArray, bounds: IntArray
+    ) -> tuple[IntArray, FloatArray, FloatArray]:
+        """The best tags, and two terms whose sum, at a span's ends, is its log-probability."""
+        starts, lengths = bounds[:-1], np.diff(bounds)
+        emissions[starts] += np.where(self._tagset.opens, 0, -np.inf)
+        emissions[bounds[1:] - 1] += np.where(self._tagset.closes, 0, -np.inf)
+        # Step-major order, longest sequence first: each step's tokens are one slice, and the
+        # sequences that go on to the next step are the front of it.
+        places = np.arange(len(emissions)) - np.repeat(starts, lengths)
+        order = np.lexsort((-np.repeat(lengths, lengths), places))
+        edges = np.append(0, np.bincount(places).cumsum()).tolist()
+        steps = [
+            (slice(a, a + c - b), slice(b, c))
+            for a, b, c in zip(edges, edges[1:], edges[2:], strict=False)
+        ]
+        packed = emissions[order]
+        best = self._viterbi(packed, steps)
+        odds = np.exp(packed, dtype=np.float64)
+        alpha, beta, scale = self._forward_backward(odds, steps)
+
+        back = np.argsort(order)
+        tags, chosen = best[back], (back, best[back])
+        moves = self._moves[np.roll(tags, 1), tags]
+        moves[starts] = 0
+        along = np.cumsum(packed[chosen] + moves - np.log(scale[back]))
+        with np.errstate(divide="ignore"):
+            return tags, np.log(alpha[chosen]) - along, np.log(beta[chosen]) + along
+
+    def _viterbi(self, emissions: FloatArray, steps: list[tuple[slice, slice]]) -> IntArray:
+        totals = emissions.T.copy()  # (tags, tokens), so that the inner loops run over sequences
+        moves = self._moves[:, :, None]
+        for before, now in steps:
+            totals[:, now] += np.maximum.reduce(totals[:, None, before] + moves)
+        tags: IntArray = totals.argmax(axis=0)  # right for last tokens; the rest follow
+        for before, now in reversed(steps):
+            tags[before] = (totals[:, before] + self._moves[:, tags[now]]).argmax(axis=0)
+        return tags
+
+    def _forward_backward(
+        self, odds: FloatArray, steps: list[tuple[slice, slice]]
+    ) -> tuple[FloatArray, FloatArray, FloatArray]:
+        scale = odds.sum(axis=1, keepdims=True)
+        alpha, beta = odds / scale, np.ones_like(odds)
+        for before, now in steps:
+            reached = (alpha[before] @ self._odds) * odds[now]
+            scale[now] = total = np.add.reduce(reached, axis=1, keepdims=True)
+            alpha[now] = reached / total
+        scaled, backwards = odds / scale, self._odds.T
+        for before, now in reversed(steps):
+            beta[before] = (scaled[now] * beta[now]) @ backwards
+        return alpha, beta, scale[:, 0]

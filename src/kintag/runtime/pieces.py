@@ -1,0 +1,154 @@
+"""From tokens to the subword windows and batches that a transformer reads."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from kintag.arrays import Array, IntArray, runs
+from kintag.runtime.manifest import Framing
+from kintag.settings import Unit
+from kintag.text.forms import N_SHAPES, fold, shape
+from kintag.text.sentences import sentence_stops
+from kintag.text.splitter import words_at
+from kintag.text.windows import largest_token, windows
+
+_NO_TOKEN = -(1 << 30)  # the owner of special tokens and padding
+_LONGEST_WORD = 200  # characters that go to the tokenizer: the two ends of anything longer
+
+
+@dataclass(frozen=True)
+class Pieced:
+    """Texts as one run of subwords. Tokens are numbered through all of the texts."""
+
+    ids: IntArray  # (subwords,)
+    shapes: IntArray  # (subwords,)
+    owners: IntArray  # (subwords,) the token of each
+    windows: IntArray  # (windows, 4): first subword, subword count, first kept token, kept stop
+    framing: Framing
+
+    @property
+    def n_kept(self) -> IntArray:
+        """(windows,) the number of tokens that each answers for."""
+        return self.windows[:, 3] - self.windows[:, 2]
+
+    @property
+    def n_tokens(self) -> int:
+        return int(self.n_kept.sum())
+
+    def subset(self, rows: IntArray) -> tuple[Self, IntArray]:
+        """Some of the windows, in order, with their tokens numbered afresh; and those tokens."""
+        first, count, keep_start, keep_stop = self.windows[rows].T
+        sizes = keep_stop - keep_start
+        shifts = sizes.cumsum() - keep_stop
+        source = runs(first, count)
+        owners = self.owners[source] + np.repeat(shifts, count)
+        table = np.stack(
+            [count.cumsum() - count, count, keep_start + shifts, keep_stop + shifts], 1
+        )
+        part = replace(
+            self, ids=self.ids[source], shapes=self.shapes[source], owners=owners, windows=table
+        )
+        return part, runs(keep_start, sizes)
+
+    @property
+    def lengths(self) -> IntArray:
+        return self.windows[:, 1] + self.framing.n_special
+
+    def equal_batches(self, size: int) -> Iterator[IntArray]:
+        """Windows in batches of about `size` subwords, longest first.
+
+        A batch holds one length only. With no padding nothing is wasted, and a window's result
+        is the same whatever it is batched with.
+        """
+        lengths = self.lengths
+        order = np.argsort(-lengths, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
+            if len(rows):
+                n_batches = -(-len(rows) * int(lengths[rows[0]]) // size)
+                yield from np.array_split(rows, min(n_batches, len(rows)))
+
+    def batch(self, rows: IntArray) -> tuple[dict[str, Array], IntArray]:
+        """The network's inputs for some windows, and the tokens that its output rows stand for."""
+        framing = self.framing
+        first, count, keep_start, keep_stop = self.windows[rows].T[:, :, None]  # each (rows, 1)
+        place = np.arange(count.max() + framing.n_special) - len(framing.prefix)  # (length,)
+        real = (place >= 0) & (place < count)  # (rows, length)
+        source = np.where(real, first + place, 0)
+        ids = np.where(real, self.ids[source], framing.padding).astype(np.int64)
+        ids[:, : len(framing.prefix)] = framing.prefix
+        ids[
+            np.arange(len(rows))[:, None], count + np.arange(len(framing.prefix), framing.n_special)
+        ] = framing.suffix
+        shapes = np.where(real, self.shapes[source], 0).astype(np.int64)
+        owners = np.where(real, self.owners[source], _NO_TOKEN).astype(np.int64)
+        kept = (shapes <= N_SHAPES) & (owners >= keep_start) & (owners < keep_stop)
+        inputs = {"ids": ids, "shapes": shapes, "owners": owners, "firsts": np.flatnonzero(kept)}
+        if count.min() < count.max():
+            inputs["mask"] = (place < count + len(framing.suffix)).astype(np.int64)
+        return inputs, owners[kept]
+
+
+class Piecer:
+    """Every token gets at least one subword, and none that the encoder takes as special."""
+
+    def __init__(self, tokenizer: Tokenizer, framing: Framing, unit: Unit) -> None:
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        tokenizer.encode_special_tokens = True
+        self.tokenizer = tokenizer
+        self.framing = framing
+        self.unit = unit
+        self._limit = framing.window - framing.n_special
+        added = tokenizer.get_added_tokens_decoder()
+        self._special = {i for i, token in added.items() if token.special}
+        self._cached_pieces = lru_cache(maxsize=1 << 14)(self._pieces)
+
+    def __call__(self, texts: Iterable[tuple[str, IntArray]]) -> Pieced:
+        """Cut texts, each with its tokens' offsets, into windows."""
+        ids: list[int] = []
+        shapes, totals = [], [0]
+        rows = []
+        for text, offsets in texts:
+            words = words_at(text, offsets)
+            start = before = len(shapes)
+            for word in words:
+                if len(word) > _LONGEST_WORD:
+                    word = word[: _LONGEST_WORD // 2] + word[-_LONGEST_WORD // 2 :]
+                pieces, its_shape = self._cached_pieces(word)
+                ids += pieces
+                shapes.append(its_shape)
+                totals.append(len(ids))
+            for stop in sentence_stops(text, offsets[:, 0], words, self.unit):
+                for w in windows(totals, start, before + stop, limit=self._limit):
+                    first = totals[w.start]
+                    rows.append((first, totals[w.stop] - first, w.keep_start, w.keep_stop))
+                start = before + stop
+        owners = np.repeat(np.arange(len(shapes), dtype=np.int32), np.diff(totals))
+        piece_shapes = np.array(shapes, dtype=np.int8)[owners] + 1 + N_SHAPES
+        piece_shapes[totals[:-1]] -= N_SHAPES
+        table = np.array(rows, dtype=np.int64).reshape(-1, 4)
+        return Pieced(np.array(ids, dtype=np.int32), piece_shapes, owners, table, self.framing)
+
+    def _pieces(self, word: str) -> tuple[list[int], int]:
+        form = fold(word).strip()
+        ids = self._encode(form)
+        if self.framing.unknown in ids:  # Chinese BERT, for one, knows no capital letters
+            ids = self._encode(form.lower())
+        most = largest_token(self._limit)
+        if len(ids) > most:
+            ids = ids[: most - 1] + ids[-1:]
+        return ids or [self.framing.unknown], shape(form)
+
+    def _encode(self, form: str) -> list[int]:
+        ids = []
+        if self.unit == "character" and (whole := self.tokenizer.token_to_id(form)) is not None:
+            ids = [whole]
+        elif form:
+            # Byte-level vocabularies mark the start of a word with the space before it.
+            spaced = f" {form}" if self.unit == "word" else form
+            ids = self.tokenizer.encode(spaced, add_special_tokens=False).ids
+        return [self.framing.unknown if i in self._special else i for i in ids]

@@ -1,0 +1,114 @@
+"""The object that users hold."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from kintag.document import Document
+from kintag.errors import KintagError, ModelError
+from kintag.memory.store import Kind
+from kintag.runtime.build import Build
+from kintag.runtime.folder import ModelFolder
+from kintag.runtime.network import available_cores
+from kintag.settings import MemoryMode, Task, Unit
+from kintag.text.spacing import join
+
+# Characters read ahead. The first answers come soon; later chunks fill the batches better.
+_FIRST_CHUNK, _LARGEST_CHUNK = 1 << 11, 1 << 17
+_DOCUMENT_COST = 32  # counted as characters, so that blank lines fill a chunk too
+
+
+class Tagger:
+    """A model folder, open for tagging. Safe to share between threads.
+
+    It follows the folder: after a training into it, the next call uses the new build.
+    """
+
+    def __init__(self, path: Path, *, memory: MemoryMode | None, threads: int | None) -> None:
+        self._folder = ModelFolder(path)
+        self._memory = memory
+        self._threads = threads or available_cores()
+        self._lock = threading.Lock()
+        self._build = Build(self._folder, memory=memory, threads=self._threads)
+
+    @property
+    def task(self) -> Task:
+        return self._current().manifest.task
+
+    @property
+    def unit(self) -> Unit:
+        return self._current().manifest.unit
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self._current().manifest.labels)
+
+    @property
+    def memory_mode(self) -> MemoryMode:
+        return self._current().mode
+
+    def examples(self, kind: Kind = "train") -> list[Document]:
+        """The stored training examples, or the dev split."""
+        return self._folder.store.documents(self._current().manifest.build, kind)
+
+    def tag(self, text: str, *, evidence: int = 0) -> Document:
+        """Tag one text. Each span gets up to `evidence` similar mentions from the examples."""
+        return self._tag([_as_document(text)], evidence)[0]
+
+    def tag_tokens(self, tokens: Sequence[str], *, evidence: int = 0) -> Document:
+        """Tag a text that is already split. No span begins or ends inside a token."""
+        if isinstance(tokens, str) or not all(isinstance(t, str) and t for t in tokens):
+            raise KintagError("tag_tokens takes a list of non-empty strings. For a text, use tag.")
+        text, offsets = join(tokens, self.unit)
+        return self._tag([Document(text, offsets=offsets, presplit=True)], evidence)[0]
+
+    def tag_many(self, texts: Iterable[str | Document], *, evidence: int = 0) -> Iterator[Document]:
+        """Tag texts lazily and in order, in constant memory. Documents keep their given tokens."""
+        if isinstance(texts, str):
+            raise KintagError("tag_many takes several texts. For one, use tag.")
+        return (doc for chunk in _chunks(texts) for doc in self._tag(chunk, evidence))
+
+    def _current(self) -> Build:
+        if self._folder.stamp() not in (self._build.stamp, None):
+            with self._lock:
+                if self._folder.stamp() != self._build.stamp:
+                    self._build = Build(self._folder, memory=self._memory, threads=self._threads)
+        return self._build
+
+    def _tag(self, documents: Sequence[Document], evidence: int) -> list[Document]:
+        if evidence < 0:
+            raise KintagError("evidence is a number of examples, and can't be negative.")
+        build = self._current()
+        try:
+            return build.tag(documents, evidence=evidence)
+        except ModelError:
+            if self._current() is build:
+                raise
+            return self._tag(documents, evidence)  # it was replaced in mid-call
+
+    def __repr__(self) -> str:
+        return f"Tagger({self._folder.name!r}, task={self.task!r}, memory={self.memory_mode!r})"
+
+
+def _as_document(text: object) -> Document:
+    if isinstance(text, str):
+        return Document(text)
+    if isinstance(text, Document):
+        return text
+    raise KintagError(
+        f"A text must be a string, not {type(text).__name__}. "
+        "Use tag_many for several texts and tag_tokens for a split one."
+    )
+
+
+def _chunks(texts: Iterable[str | Document]) -> Iterator[list[Document]]:
+    chunk: list[Document] = []
+    size, limit = 0, _FIRST_CHUNK
+    for text in texts:
+        chunk.append(_as_document(text))
+        size += len(chunk[-1].text) + _DOCUMENT_COST
+        if size >= limit:
+            yield chunk
+            chunk, size, limit = [], 0, min(8 * limit, _LARGEST_CHUNK)
+    if chunk:
+        yield chunk

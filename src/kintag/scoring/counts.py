@@ -1,0 +1,61 @@
+"""Counts of matching spans, and the rates that follow from them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kintag.arrays import IntArray
+from kintag.document import Document, Span
+
+_RESAMPLES = 1000
+
+
+@dataclass
+class Counts:
+    gold: int = 0
+    found: int = 0
+    correct: int = 0
+
+    @property
+    def precision(self) -> float:
+        return self.correct / self.found if self.found else 0.0
+
+    @property
+    def recall(self) -> float:
+        return self.correct / self.gold if self.gold else 0.0
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.correct / (self.gold + self.found) if self.correct else 0.0
+
+    def to_dict(self) -> dict[str, float]:
+        return {"precision": self.precision, "recall": self.recall, "f1": self.f1} | vars(self)
+
+
+def scorable(
+    gold: Sequence[Document], predicted: Sequence[Document]
+) -> Iterator[tuple[list[Span], list[Span]]]:
+    """The gold and predicted spans of each document, as far as its annotation can judge them."""
+    for truth, guess in zip(gold, predicted, strict=True):
+        if truth.spans is None:
+            continue
+        found = guess.spans or []
+        if truth.partial:
+            known = bytearray(len(truth.text))
+            for start, end in (*((s.start, s.end) for s in truth.spans), *truth.outside):
+                known[start:end] = b"\1" * (end - start)
+            found = [span for span in found if any(known[span.start : span.end])]
+        yield truth.spans, found
+
+
+def bootstrap(rows: IntArray) -> tuple[float, float]:
+    """A 95% interval for F1, resampling documents. Rows are (gold, found, correct)."""
+    if not len(rows):
+        return 0.0, 0.0
+    # Few rows are distinct, so drawing their multiplicities is much cheaper than drawing rows.
+    kinds, counts = np.unique(rows, axis=0, return_counts=True)
+    draws = np.random.default_rng(0).multinomial(len(rows), counts / len(rows), size=_RESAMPLES)
+    gold, found, correct = (draws @ kinds).T
+    low, high = np.quantile(2 * correct / np.maximum(gold + found, 1), [0.025, 0.975])
+    return float(low), float(high)

@@ -1,0 +1,94 @@
+"""Scoring predictions. Entities, words and parts of speech are all spans, matched exactly."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from kintag.document import Document, Span
+from kintag.scoring.counts import Counts, bootstrap, scorable
+from kintag.scoring.mistakes import Mistake, commonest
+from kintag.settings import Task
+from kintag.text.forms import fold
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores:
+    """For parts of speech on given words, precision, recall and F1 all equal the accuracy."""
+
+    task: Task
+    overall: Counts
+    interval: tuple[float, float]  # 95%, of F1
+    labels: dict[str, Counts]
+    seen: Counts | None  # spans whose text was a span in training, if that is known
+    unseen: Counts | None
+    mistakes: list[Mistake]
+
+    def to_dict(self) -> dict[str, Any]:
+        def rates(counts: Counts) -> dict[str, float]:
+            return ({"accuracy": counts.recall} if self.task == "pos" else {}) | counts.to_dict()
+
+        record: dict[str, Any] = {"task": self.task, **rates(self.overall)}
+        record["interval"] = list(self.interval)
+        record["labels"] = {label: rates(counts) for label, counts in self.labels.items()}
+        if self.seen is not None and self.unseen is not None:
+            record |= {"seen": rates(self.seen), "unseen": rates(self.unseen)}
+            if self.task == "cws":
+                record["oov_rate"] = self.unseen.gold / max(self.overall.gold, 1)
+                record |= {"oov_recall": self.unseen.recall, "iv_recall": self.seen.recall}
+        return record | {"errors": [asdict(mistake) for mistake in self.mistakes]}
+
+
+def mention_key(text: str) -> str:
+    return "".join(fold(text).split())
+
+
+def mentions(documents: Iterable[Document]) -> set[str]:
+    """What counts as seen after training on these documents."""
+    texts = {span.text for document in documents for span in document.spans or ()}
+    return {mention_key(text) for text in texts}
+
+
+def score(
+    gold: Sequence[Document],
+    predicted: Sequence[Document],
+    task: Task,
+    *,
+    seen: Collection[str] | None = None,
+) -> Scores:
+    """Score documents that pair up one to one, with offsets into the same texts."""
+    labels: dict[str, Counts] = defaultdict(Counts)
+    familiar = {True: Counts(), False: Counts()}
+    was_seen = cache(lambda text: seen is not None and mention_key(text) in seen)
+    rows, wrong = [], []
+    for truths, guesses in scorable(gold, predicted):
+        matched = set(map(_identity, truths)) & set(map(_identity, guesses))
+        for span in truths:
+            for counts in (labels[span.label], familiar[was_seen(span.text)]):
+                counts.gold += 1
+                counts.correct += _identity(span) in matched
+        for span in guesses:
+            labels[span.label].found += 1
+            familiar[was_seen(span.text)].found += 1
+        rows.append((len(truths), len(guesses), len(matched)))
+        missed, extra = (
+            [s for s in side if _identity(s) not in matched] for side in (truths, guesses)
+        )
+        wrong.append((missed, extra))
+    table = np.array(rows, dtype=np.int64).reshape(-1, 3)
+    return Scores(
+        task=task,
+        overall=Counts(*table.sum(axis=0).tolist()),
+        interval=bootstrap(table),
+        labels=dict(sorted(labels.items())),
+        seen=None if seen is None else familiar[True],
+        unseen=None if seen is None else familiar[False],
+        mistakes=commonest(wrong),
+    )
+
+
+def _identity(span: Span) -> tuple[int, int, str]:
+    return span.start, span.end, span.label

@@ -1,0 +1,1 @@
+"""Tokens, sentences, windows and tag schemes."""

@@ -1,0 +1,34 @@
+"""Where sentences end. That only limits what the encoder sees together; spans may cross."""
+
+import re
+from collections.abc import Sequence
+
+from kintag.arrays import IntArray
+from kintag.settings import Unit
+
+_ENDS: dict[Unit, str] = {"word": ".!?．！？。｡", "character": "!?！？。｡"}
+_CLOSERS = frozenset("”’)]}）］｝」』》")
+_QUOTES = frozenset("\"'＂＇")
+_BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\u2029")
+_SHORTEST = 3  # tokens; keeps list numbers such as "1 ." with what follows
+
+
+def sentence_stops(text: str, starts: IntArray, words: Sequence[str], unit: Unit) -> list[int]:
+    """The index after each sentence's last token. `starts` are the words' offsets in the text."""
+    marks = _ENDS[unit]
+    stops = []
+    begun = 0
+    ended = in_quote = False
+    has_paragraphs = _BLANK_LINE.search(text) is not None
+    for i, word in enumerate(words):
+        is_end = not word.strip(marks)
+        closes = word in _CLOSERS or (in_quote and word in _QUOTES)
+        opens_sentence = ended and not (is_end or closes or word[0].islower())
+        if (opens_sentence and i - begun >= _SHORTEST) or (
+            has_paragraphs and i and _BLANK_LINE.search(text, starts[i - 1], starts[i])
+        ):
+            stops.append(i)
+            begun = i
+        in_quote ^= word in ('"', "＂")
+        ended = is_end or (ended and closes)
+    return [*stops, len(words)] if words else []

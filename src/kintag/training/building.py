@@ -1,0 +1,180 @@
+"""From a finished network to a published build: graph, memory, calibration and the int8 check."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from kintag.arrays import FloatArray
+from kintag.memory.index import TokenIndex
+from kintag.nn.saved import load_tagger, save_tagger
+from kintag.nn.transformer import TransformerTagger
+from kintag.render.progress import Reporter
+from kintag.runtime import folder
+from kintag.runtime.manifest import FORMAT_VERSION, Manifest, Voting
+from kintag.runtime.network import OnnxNetwork, available_cores
+from kintag.runtime.pieces import Pieced
+from kintag.runtime.pipeline import Pipeline
+from kintag.samples import sample_documents
+from kintag.settings import Precision, Settings
+from kintag.text.tagset import UNKNOWN
+from kintag.training.calibration import Calibration, calibrate
+from kintag.training.data import Data
+from kintag.training.devset import DevSet
+from kintag.training.examples import Examples
+from kintag.training.export import save_graph, to_onnx
+from kintag.training.quantize import quantize
+
+_MOST_LOSS = 0.003  # of dev score, that int8 may cost
+_LEAST_AGREEMENT = 0.99  # of tokens' best tags between int8 and float, where there is no dev
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """The model at one precision, with the memory that this precision gives."""
+
+    precision: Precision
+    pipeline: Pipeline
+    index: TokenIndex | None
+    calibration: Calibration
+
+
+class Builder:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        data: Data,
+        examples: Examples,
+        settings: Settings,
+        *,
+        draft: Path,
+        reporter: Reporter,
+    ) -> None:
+        self._pipeline = pipeline
+        self._data = data
+        self._examples = examples
+        self._settings = settings
+        self._draft = draft
+        self._reporter = reporter
+        self._threads = settings.threads or available_cores()
+        self._dev = DevSet(data.dev, pipeline) if data.dev else None
+        self._metric = "accuracy" if data.task == "pos" else "F1"
+
+    def publish(self, tagger: TransformerTagger, output: Path) -> None:
+        self._reporter.note("Converting to ONNX.")
+        save_tagger(tagger, self._draft / folder.WEIGHTS)
+        # Exporting what was saved proves that the weights file is complete.
+        graph = to_onnx(load_tagger(self._draft / folder.WEIGHTS), self._pipeline.piecer.framing)
+        save_graph(graph, self._draft / "float.onnx")
+        save_graph(quantize(graph), self._draft / "int8.onnx")
+        del graph
+
+        chosen = self._candidate(self._settings.precision or "int8")
+        if self._settings.precision is None and not self._int8_holds(chosen):
+            chosen = self._candidate("float")
+        for unused in self._draft.glob("float.*" if chosen.precision == "int8" else "int8.*"):
+            unused.unlink()
+        if chosen.index is not None:
+            chosen.index.save(self._draft)
+        np.save(self._draft / folder.TRANSITIONS, self._pipeline.decoder.transitions)
+        self._pipeline.splitter.save(self._draft / folder.SPLITTER)
+        self._pipeline.piecer.tokenizer.save(str(self._draft / folder.TOKENIZER), pretty=False)
+        folder.ModelFolder(output).publish(
+            self._draft, self._manifest(chosen), {"train": self._data.train, "dev": self._data.dev}
+        )
+        self._announce(chosen, output)
+
+    def _at(self, precision: Precision) -> Pipeline:
+        network = OnnxNetwork(self._draft / f"{precision}.onnx", threads=self._threads)
+        return replace(self._pipeline, network=network)
+
+    def _encode(self, pipeline: Pipeline, pieced: Pieced, title: str) -> list[FloatArray]:
+        with self._reporter.progress(title, pieced.n_tokens) as advance:
+            return pipeline.encode(pieced, ("scores", "keys"), advance)
+
+    def _candidate(self, precision: Precision) -> _Candidate:
+        pipeline = self._at(precision)
+        index = self._index(pipeline)
+        calibration = Calibration(Voting(mode=self._settings.memory or "none"), {})
+        if self._dev is not None:
+            scores, keys = self._encode(pipeline, self._dev.prepared.pieced, f"Dev in {precision}")
+            if index is None:
+                calibration = Calibration(Voting(), {"none": self._dev.score(scores)})
+            else:
+                neighbours = index.search(keys, threads=self._threads)
+                calibration = calibrate(self._dev, scores, neighbours, self._settings.memory)
+        return _Candidate(precision, pipeline, index, calibration)
+
+    def _index(self, pipeline: Pipeline) -> TokenIndex | None:
+        examples = self._examples.sample(self._settings.memory_tokens, seed=self._settings.seed)
+        known = examples.entries["tag"] != UNKNOWN
+        if not known.any():
+            return None
+        if len(known) < len(self._examples.entries):
+            self._reporter.note(
+                f"The memory indexes a sample of {len(known):,} of {len(self._examples.entries):,} "
+                "tokens. Raise --memory-tokens for more."
+            )
+        _, keys = self._encode(pipeline, examples.pieced, "Building the memory")
+        return TokenIndex.build(keys[known], examples.entries[known], threads=self._threads)
+
+    def _int8_holds(self, int8: _Candidate) -> bool:
+        exact = self._at("float")
+        if self._dev is None:
+            probes = self._pipeline.prepare(
+                self._data.train[:200] or sample_documents(self._data.unit)
+            )
+            ours, theirs = (p.encode(probes.pieced, ("scores",))[0] for p in (int8.pipeline, exact))
+            agreement = float((ours.argmax(axis=1) == theirs.argmax(axis=1)).mean())
+            holds = agreement >= _LEAST_AGREEMENT
+            finding = f"With no dev set: int8 and float agree on {agreement:.1%} of sample tokens"
+        else:
+            voting = int8.calibration.voting
+            scores, keys = self._encode(exact, self._dev.prepared.pieced, "Dev in float")
+            if int8.index is not None and voting.mode == "knn":
+                scores = voting.apply(scores, int8.index.search(keys, threads=self._threads))
+            rounded, full = int8.calibration.dev_scores[voting.mode], self._dev.score(scores)
+            holds = full - rounded <= _MOST_LOSS
+            finding = f"Dev {self._metric}: float {100 * full:.2f}, int8 {100 * rounded:.2f}"
+        self._reporter.note(f"{finding}. Keeping {'int8' if holds else 'float'}.")
+        return holds
+
+    def _manifest(self, chosen: _Candidate) -> Manifest:
+        files = sorted(self._draft.iterdir())
+        digest = hashlib.sha256(self._data.fingerprint().encode())
+        for file in files:
+            with file.open("rb") as content:
+                digest.update(hashlib.file_digest(content, "sha256").digest())
+        return Manifest(
+            format=FORMAT_VERSION,
+            task=self._data.task,
+            unit=self._data.unit,
+            labels=list(self._pipeline.tagset.labels),
+            settings=self._settings.model_dump(
+                exclude={"threads"}, exclude_unset=True, exclude_none=True
+            ),
+            dev_scores=chosen.calibration.dev_scores,
+            counts={
+                "examples": len(self._data.train),
+                "dev_examples": len(self._data.dev),
+                "indexed_tokens": 0 if chosen.index is None else len(chosen.index.entries),
+            },
+            precision=chosen.precision,
+            framing=self._pipeline.piecer.framing,
+            voting=chosen.calibration.voting,
+            build=digest.hexdigest()[:16],
+            graphs={"encoder": f"{chosen.precision}.onnx"},
+            files={file.name: file.stat().st_size for file in files},
+        )
+
+    def _announce(self, chosen: _Candidate, output: Path) -> None:
+        voting, scores = chosen.calibration.voting, chosen.calibration.dev_scores
+        if "knn" in scores:
+            self._reporter.note(
+                f"Dev {self._metric}: {100 * scores['none']:.2f} alone, {100 * scores['knn']:.2f} "
+                f"with kNN (T = {voting.temperature:g}, λ = {voting.model_weight:g}). "
+                f"Memory mode: {voting.mode}."
+            )
+        private = " It contains your labelled sentences, so keep it as private as they are."
+        self._reporter.note(f"Saved {output}.{private * bool(self._data.train or self._data.dev)}")

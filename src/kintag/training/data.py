@@ -1,0 +1,151 @@
+"""Reading and checking everything that a model will be made from, before any long work."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kintag.document import Document
+from kintag.errors import InputError, KintagError
+from kintag.formats.corpus import GROUP, Corpus
+from kintag.formats.reading import read_corpus
+from kintag.formats.source import StrPath
+from kintag.render.progress import Reporter
+from kintag.runtime.folder import ModelFolder
+from kintag.settings import Reading, Task, Unit
+from kintag.text.conventions import learn_splitter
+from kintag.text.forms import unit_of
+from kintag.text.splitter import Splitter
+from kintag.training.holdout import Split, hold_out, same_corpus, without_dev
+from kintag.training.passages import passages
+
+MOST_LABELS = 500
+
+
+@dataclass(frozen=True, kw_only=True)
+class Data:
+    task: Task
+    unit: Unit
+    labels: list[str]  # of `train`
+    train: list[Document]
+    dev: list[Document]
+    dev_source: str | None = None  # None if dev was held out
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(f"{self.task} {self.unit} {len(self.train)}".encode())
+        for document in (*self.train, *self.dev):
+            digest.update(json.dumps(replace(document, extra={}).to_dict()).encode())
+        return digest.hexdigest()
+
+    def splitter(self) -> Splitter:
+        return learn_splitter(self.train) if self.unit == "word" else Splitter(self.unit)
+
+
+def gather(
+    files: Sequence[StrPath],
+    dev_file: StrPath | None,
+    reading: Reading,
+    *,
+    previous: Path,
+    reporter: Reporter,
+) -> Data:
+    """Read the training and dev files. `previous` may hold a model whose dev split carries over."""
+    paths = [*files, *([] if dev_file is None else [dev_file])]
+    if not paths:
+        raise KintagError("Name at least one file to train on.")
+    corpora: list[Corpus] = []
+    for path in paths:
+        corpora.append(corpus := read_corpus(path, reading, labelled=True))
+        reporter.note(corpus.summary())
+        # Later files are read as the first one's task, and refused if they can't be.
+        reading = reading.model_copy(update={"task": corpus.task})
+    task = corpora[0].labelled_task()
+    everything = [document for corpus in corpora for document in corpus.documents]
+    spread = everything[:: max(len(everything) // 2000, 1)]
+    unit = "character" if task == "cws" else unit_of(document.text for document in spread)
+
+    splitter = Splitter(unit)
+    documents: list[Document] = []
+    sources: list[object] = []
+    for number, corpus in enumerate(corpora[: len(files)]):
+        for document in _labelled(corpus):
+            parts = list(passages(document, splitter))
+            group = document.extra.get(GROUP, f"line {document.line}" if parts[1:] else None)
+            documents += parts
+            sources += [None if group is None else (number, str(group))] * len(parts)
+    if dev_file is None:
+        train, dev = _held_out(documents, sources, task, ModelFolder(previous), reporter)
+    else:
+        dev = _labelled(corpora[-1])
+        train = _apart_from(dev, documents, reporter)
+
+    labels = sorted(labels_of(train))
+    if files and not labels:
+        raise InputError(corpora[0].source, None, "There are no labelled spans to learn from.")
+    if len(labels) > MOST_LABELS:
+        problem = f"{len(labels):,} labels are over the limit of {MOST_LABELS}. Check --tag-column."
+        raise InputError(corpora[0].source, None, problem)
+    dev_source = None if dev_file is None else corpora[-1].source
+    return Data(task=task, unit=unit, labels=labels, train=train, dev=dev, dev_source=dev_source)
+
+
+def labels_of(documents: Iterable[Document]) -> set[str]:
+    return {span.label for document in documents for span in document.spans or ()}
+
+
+def report_unknown_labels(data: Data, labels: Sequence[str], reporter: Reporter) -> None:
+    known = set(labels)
+    for document in data.dev:
+        for span in document.spans or ():
+            if span.label not in known:
+                known.add(span.label)
+                place = f"{data.dev_source}:{document.line}" if data.dev_source else "Dev"
+                reporter.note(
+                    f"{place}: the label {span.label} is not in the training data, "
+                    "so its spans count as missed."
+                )
+
+
+def _labelled(corpus: Corpus) -> list[Document]:
+    return [doc for doc in corpus.documents if doc.spans is not None and doc.text.strip()]
+
+
+def _apart_from(
+    dev: list[Document], documents: list[Document], reporter: Reporter
+) -> list[Document]:
+    train = without_dev(documents, dev)
+    n_shared = len(documents) - len(train)
+    if 2 * n_shared > len(documents) or labels_of(train) != labels_of(documents):
+        reporter.note(
+            f"{n_shared:,} training texts are also in dev, too many to leave out. "
+            "Dev scores will overstate the model."
+        )
+        return documents
+    if n_shared:
+        reporter.note(f"Training texts left out because they are also in dev: {n_shared:,}.")
+    return train
+
+
+def _held_out(
+    documents: list[Document],
+    sources: list[object],
+    task: Task,
+    previous: ModelFolder,
+    reporter: Reporter,
+) -> Split:
+    earlier: list[Document] = []
+    if previous.stamp() is not None and (manifest := previous.manifest(verify=False)).task == task:
+        stored_train = previous.store.documents(manifest.build, "train")
+        if same_corpus(stored_train, documents):
+            earlier = previous.store.documents(manifest.build, "dev")
+    train, dev = hold_out(documents, sources, earlier)
+    if earlier and (2 * len(train) < len(documents) or labels_of(train) != labels_of(documents)):
+        earlier = []  # keeping it would cost too much of the training data
+        train, dev = hold_out(documents, sources)
+    if not dev:
+        reporter.note("Too few distinct texts to hold any out, so there will be no dev score.")
+    else:
+        origin = f", {len(earlier):,} of them as in the model being replaced" if earlier else ""
+        reporter.note(f"Held out {len(dev):,} texts as dev{origin}; {len(train):,} are left.")
+    return train, dev

@@ -1,0 +1,98 @@
+"""The one training step, in three parts that can each be called from outside."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kintag.errors import KintagError
+
+Batch = TypeVar("Batch")
+_WARM_UP = 0.08  # share of the steps
+
+
+@dataclass(frozen=True)
+class Group:
+    """Parameters that share an optimiser, and whose gradient is clipped together."""
+
+    parameters: Sequence[nn.Parameter]
+    learning_rate: float
+
+
+class Trainer(Generic[Batch]):
+    """Batches, dropout and the learning rate all follow from the seed and the step."""
+
+    def __init__(
+        self,
+        module: nn.Module,
+        groups: Mapping[str, Group],
+        batches: Callable[[int], Batch],
+        *,
+        n_steps: int,
+        seed: int,
+    ) -> None:
+        self.module = module
+        self.groups = {name: group for name, group in groups.items() if group.parameters}
+        self.batch = batches  # step -> batch
+        self.n_steps = n_steps
+        self.step = 0
+        self._seed = seed
+        self._optimisers = {
+            name: torch.optim.AdamW(group.parameters, weight_decay=0.01, fused=True)
+            for name, group in self.groups.items()
+        }
+
+    def gradients(self, objective: Callable[[], Tensor]) -> float:
+        """Leave the objective's gradient on the parameters, and return its value."""
+        self.module.train()
+        torch.manual_seed(int(np.random.SeedSequence([self._seed, self.step]).generate_state(1)[0]))
+        for optimiser in self._optimisers.values():
+            optimiser.zero_grad()
+        loss = objective()
+        if not loss.isfinite():
+            raise KintagError("Training diverged. Try a lower --learning-rate.")
+        loss.backward()
+        return loss.item()
+
+    def apply(self) -> None:
+        """Move each group along the gradient that its parameters hold, and end the step."""
+        warm_up = max(_WARM_UP * self.n_steps, 1)
+        rising, falling = (self.step + 1) / warm_up, (self.n_steps - self.step) / self.n_steps
+        scale = min(rising, falling / (1 - _WARM_UP), 1)
+        for name, optimiser in self._optimisers.items():
+            nn.utils.clip_grad_norm_(self.groups[name].parameters, 1.0)
+            optimiser.param_groups[0]["lr"] = scale * self.groups[name].learning_rate
+            optimiser.step()
+        self.step += 1
+
+    def weights(self) -> dict[str, Tensor]:
+        """The trained parameters' storage, by group and position."""
+        return {
+            f"{name}/{i}": parameter.data
+            for name, group in self.groups.items()
+            for i, parameter in enumerate(group.parameters)
+        }
+
+    def moments(self) -> dict[str, Tensor]:
+        """The optimisers' state."""
+        return {
+            f"{name}/{i}/{key}": value
+            for name, optimiser in self._optimisers.items()
+            for i, state in optimiser.state_dict()["state"].items()
+            for key, value in state.items()
+        }
+
+    def load_weights(self, weights: Mapping[str, Tensor]) -> None:
+        for name, storage in self.weights().items():
+            storage.copy_(weights[name])
+
+    def load_moments(self, moments: Mapping[str, Tensor]) -> None:
+        states = {name: optimiser.state_dict() for name, optimiser in self._optimisers.items()}
+        for path, value in moments.items():
+            name, i, key = path.split("/")
+            states[name]["state"].setdefault(int(i), {})[key] = value
+        for name, optimiser in self._optimisers.items():
+            optimiser.load_state_dict(states[name])

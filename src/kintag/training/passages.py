@@ -1,0 +1,41 @@
+"""Cutting long labelled documents into sentences, the size at which examples are kept and shown."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from kintag.document import Document, as_offsets, span_offsets
+from kintag.text.flat import tokens_of
+from kintag.text.sentences import sentence_stops
+from kintag.text.splitter import Splitter, words_at
+
+_LONGEST_WHOLE = 1000  # characters
+
+
+def passages(document: Document, splitter: Splitter) -> Iterator[Document]:
+    """The document, or its sentences if it is long. No cut falls inside a span."""
+    text, spans = document.text, document.spans or []
+    if len(text) <= _LONGEST_WHOLE:
+        yield document
+        return
+    offsets = tokens_of(document, splitter)
+    stops = sentence_stops(text, offsets[:, 0], words_at(text, offsets), splitter.unit)
+    inside = np.zeros(len(text), dtype=bool)
+    for start, end in span_offsets(spans).tolist():
+        inside[start + 1 : end] = True
+    cuts = [cut for cut in offsets[stops[:-1], 0].tolist() if not inside[cut]]
+    span_starts, token_starts = [span.start for span in spans], offsets[:, 0].tolist()
+    for start, end in pairwise([0, *cuts, len(text)]):
+        own = spans[bisect_left(span_starts, start) : bisect_left(span_starts, end)]
+        tokens = offsets[bisect_left(token_starts, start) : bisect_left(token_starts, end)]
+        outside = np.clip(as_offsets(document.outside), start, end) - start
+        yield replace(
+            document,
+            text=text[start:end],
+            spans=[replace(span, start=span.start - start, end=span.end - start) for span in own],
+            offsets=tokens - start if document.presplit else None,
+            outside=tuple((a, b) for a, b in outside.tolist() if a < b),
+        )

@@ -1,0 +1,57 @@
+"""The defaults. They depend on the script, the encoder's size and the corpus's, never the clock."""
+
+from typing import Any
+
+import torch
+
+from kintag.errors import KintagError
+from kintag.settings import Settings, Unit
+
+ENCODERS: dict[Unit, str] = {
+    "word": "intfloat/e5-small-v2",
+    "character": "google-bert/bert-base-chinese",
+}
+_CPU_LAYERS = {"google-bert/bert-base-chinese": 8}  # its top layers add little to tagging
+_CPU_PARAMETERS = 22e6  # trained at most: all of a small encoder, three layers of a base one
+_SUBWORDS_SEEN = 800_000  # over a whole run
+_FEWEST_STEPS = 200
+
+
+def device_of(settings: Settings) -> torch.device:
+    name = settings.device or ("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name)
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise KintagError(
+            f'The device "{name}" is not available here. Try --device cpu.'
+        ) from error
+    return device
+
+
+def depth_of(name: str, settings: Settings, config: Any, device: torch.device) -> int:
+    depth: int = config.num_hidden_layers
+    default = _CPU_LAYERS.get(name, depth) if device.type == "cpu" else depth
+    return min(settings.layers or default, depth)
+
+
+def n_trained_layers(
+    settings: Settings, layers: list[torch.nn.Module], device: torch.device
+) -> int:
+    if settings.trained_layers is not None:
+        return min(settings.trained_layers, len(layers))
+    if device.type != "cpu" or not layers:
+        return len(layers)
+    size = sum(parameter.numel() for parameter in layers[-1].parameters())
+    return min(max(int(_CPU_PARAMETERS / size), 2), len(layers))
+
+
+def learning_rate(n_parameters: int) -> float:
+    """2e-4 for 21 million trained parameters, 5e-5 for a whole base encoder."""
+    return min(max(4200 / max(n_parameters, 1), 2e-5), 2e-3)
+
+
+def n_epochs(n_subwords: int, steps_an_epoch: int) -> int:
+    """Two to eight, and more only where the corpus is too small to give enough steps."""
+    epochs = min(max(round(_SUBWORDS_SEEN / n_subwords), 2), 8)
+    return max(epochs, min(-(-_FEWEST_STEPS // steps_an_epoch), 60))

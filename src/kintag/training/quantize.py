@@ -1,0 +1,90 @@
+"""Rewriting a graph's matrix products in int8, with one activation scale a token.
+
+A scale for the whole batch would make a sentence's tags depend on its neighbours in the batch.
+"""
+
+from collections import Counter
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from kintag.arrays import Array
+
+# AVX2 adds pairs of byte products in 16 bits, which full 8-bit weights can overflow.
+_WEIGHT_LIMIT = 63
+_NARROWEST = 65  # columns; tag scores and keys stay in float
+_MICROSOFT = "com.microsoft"
+
+
+def quantize(model: onnx.ModelProto) -> onnx.ModelProto:
+    result = onnx.ModelProto()
+    result.CopyFrom(model)
+    rewriter = _Rewriter(result.graph)
+    for node in model.graph.node:
+        rewriter.visit(node)
+    rewriter.finish()
+    if all(opset.domain != _MICROSOFT for opset in result.opset_import):
+        result.opset_import.append(helper.make_opsetid(_MICROSOFT, 1))
+    return result
+
+
+class _Rewriter:
+    def __init__(self, graph: onnx.GraphProto) -> None:
+        self._graph = graph
+        self._tensors = {tensor.name: tensor for tensor in graph.initializer}
+        self._nodes: list[onnx.NodeProto] = []
+        self._done: set[str] = set()
+        self._constant("int8/last_axis", np.array([-1]))
+        self._constant("int8/step", np.array(1 / 127, dtype=np.float32))
+        self._constant("int8/tiny", np.array(1e-12, dtype=np.float32))
+        self._constant("int8/one", np.array(1, dtype=np.float32))
+        self._constant("int8/zero", np.array(128, dtype=np.uint8))
+
+    def visit(self, node: onnx.NodeProto) -> None:
+        weight = self._tensors.get(node.input[1]) if node.op_type == "MatMul" else None
+        if weight is None or len(weight.dims) != 2 or weight.dims[1] < _NARROWEST:
+            self._nodes.append(node)
+            return
+        rows, out = self._rows(node.input[0]), node.output[0]
+        columns = self._columns(weight)
+        inputs = [f"{rows}/q", f"{columns}/q", "int8/one", f"{columns}/scale", "int8/zero"]
+        self._add("MatMulIntegerToFloat", inputs, f"{out}/unscaled", domain=_MICROSOFT)
+        self._add("Mul", [f"{out}/unscaled", f"{rows}/scale"], out)
+
+    def finish(self) -> None:
+        used = Counter(name for node in self._nodes for name in node.input)
+        del self._graph.node[:]
+        self._graph.node.extend(self._nodes)
+        for i in reversed(range(len(self._graph.initializer))):
+            if not used[self._graph.initializer[i].name]:
+                del self._graph.initializer[i]
+
+    def _rows(self, x: str) -> str:
+        """Quantize each token's row by its own largest magnitude, once for all that read it."""
+        if x not in self._done:
+            self._done.add(x)
+            self._add("ReduceMax", [x, "int8/last_axis"], f"{x}/max")
+            self._add("ReduceMin", [x, "int8/last_axis"], f"{x}/min")
+            self._add("Neg", [f"{x}/min"], f"{x}/depth")
+            self._add("Max", [f"{x}/max", f"{x}/depth", "int8/tiny"], f"{x}/peak")
+            self._add("Mul", [f"{x}/peak", "int8/step"], f"{x}/scale")
+            self._add("Div", [x, f"{x}/scale"], f"{x}/scaled")
+            self._add("QuantizeLinear", [f"{x}/scaled", "int8/one", "int8/zero"], f"{x}/q")
+        return x
+
+    def _columns(self, weight: TensorProto) -> str:
+        name: str = weight.name
+        if name not in self._done:
+            self._done.add(name)
+            values = numpy_helper.to_array(weight)
+            scale = np.maximum(np.abs(values).max(axis=0), 1e-12) / _WEIGHT_LIMIT
+            self._constant(f"{name}/q", np.round(values / scale).astype(np.int8))
+            self._constant(f"{name}/scale", scale.astype(np.float32))
+        return name
+
+    def _add(self, op: str, inputs: list[str], output: str, domain: str = "") -> None:
+        self._nodes.append(helper.make_node(op, inputs, [output], domain=domain))
+
+    def _constant(self, name: str, value: Array) -> None:
+        self._graph.initializer.append(numpy_helper.from_array(value, name))

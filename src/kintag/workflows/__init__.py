@@ -1,0 +1,1 @@
+"""Jobs built on a tagger or a corpus."""

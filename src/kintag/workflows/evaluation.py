@@ -1,0 +1,61 @@
+"""Scoring a tagger on a labelled file."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kintag.errors import InputError
+from kintag.formats.corpus import Corpus
+from kintag.runtime.tagger import Tagger
+from kintag.scoring.scores import Scores, mentions, score
+from kintag.settings import MemoryMode, Scheme
+from kintag.text.duplicates import exact_key
+from kintag.text.flat import as_input
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    scores: Scores
+    joint: Scores | None  # for parts of speech over characters: words and tags from raw text
+    memory: MemoryMode
+    scheme: Scheme | None
+    n_texts: int
+    n_in_memory: int  # gold texts that are also training examples
+    n_in_dev: int
+
+    def to_dict(self) -> dict[str, Any]:
+        record = self.scores.to_dict() | {"scheme": self.scheme, "memory": self.memory}
+        if self.joint:
+            record["joint"] = self.joint.overall.to_dict()
+        return record | {
+            "texts": self.n_texts,
+            "texts_in_memory": self.n_in_memory,
+            "texts_in_dev": self.n_in_dev,
+        }
+
+
+def evaluate(tagger: Tagger, corpus: Corpus, *, raw: bool = False) -> Evaluation:
+    task = tagger.task
+    gold = [document for document in corpus.documents if document.spans is not None]
+    labels = {span.label for document in gold for span in document.spans or ()}
+    if labels and task != "ner" and labels.isdisjoint(tagger.labels):
+        problem = f"None of its labels, such as {min(labels)}, is one of this {task} model's."
+        raise InputError(corpus.source, None, problem)
+    examples = tagger.examples()
+    seen = mentions(examples) if examples else None
+
+    def run(*, raw: bool) -> Scores:
+        predicted = tagger.tag_many(as_input(document, task, raw=raw) for document in gold)
+        return score(gold, list(predicted), task, seen=seen)
+
+    keys = [exact_key(document.text) for document in gold]
+    stored, dev = ({exact_key(d.text) for d in part} for part in (examples, tagger.examples("dev")))
+    is_joint = task == "pos" and tagger.unit == "character" and not raw
+    return Evaluation(
+        scores=run(raw=raw),
+        joint=run(raw=True) if is_joint else None,
+        memory=tagger.memory_mode,
+        scheme=corpus.scheme,
+        n_texts=len(gold),
+        n_in_memory=sum(key in stored for key in keys),
+        n_in_dev=sum(key in dev for key in keys),
+    )

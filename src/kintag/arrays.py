@@ -13,4 +13,5 @@ IntArray: TypeAlias = NDArray[np.signedinteger[Any]]
 
 def runs(starts: IntArray, lengths: IntArray) -> IntArray:
     """The ranges that begin at `starts`, one after another."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+    shifts: IntArray = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+    return shifts + np.arange(len(shifts))

@@ -52,8 +52,8 @@ def read(source: str, lines: Iterator[Line], reading: Reading) -> Stream:
         elif task is not None:
             labels = [WORD if task == "cws" else word[column] for word in sentence.words]
             pairs = zip(offsets.tolist(), labels, strict=True)
-            spans = [Span(a, b, label, text[a:b]) for (a, b), label in pairs if label != _BLANK]
-            spans, partial = spans or None, 0 < len(spans) < len(labels)
+            known = [Span(a, b, label, text[a:b]) for (a, b), label in pairs if label != _BLANK]
+            spans, partial = known or None, 0 < len(known) < len(labels)
         group += sentence.opens_document
         extra = {GROUP: group} if group else {}
         documents.append(Document(text, spans, offsets, True, partial, (), extra, sentence.line))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from kintag.errors import InputError
 from kintag.formats.columns import fields_of, style_of
 from kintag.formats.conllu import ROW_ID
+from kintag.formats.segmented import carries_tags
 from kintag.settings import Format
 from kintag.text.forms import unit_of
 
@@ -29,6 +30,8 @@ def detect(source: str, lines: Sequence[str], *, labelled: bool) -> Format:
     readings = _as_columns(rows, has_breaks=len(filled) < len(lines)) or _as_segmented(filled)
     if source.lower().endswith((".conll", ".bio", ".bmes", ".iob")) and "segmented" not in readings:
         return "conll"
+    if labelled and not readings and carries_tags(filled):
+        return "segmented"  # whose reader explains what to do
     if labelled and len(readings) > 1:
         readings.remove("text")
     if len(readings) > 1:

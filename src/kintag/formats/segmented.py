@@ -18,17 +18,21 @@ _WORD_AND_TAG = re.compile(r".+[/_][A-Za-z]+")
 def read(source: str, lines: Iterator[Line], reading: Reading) -> Stream:
     filled = (line for line in lines if line[1].strip())
     head = list(islice(filled, 200))
-    words = [word for _, line in head for word in line.split()]
-    if sum(bool(_WORD_AND_TAG.fullmatch(word)) for word in words) > 0.8 * len(words):
+    if carries_tags([line for _, line in head]):
         raise InputError(
             source,
             head[0][0],
-            f'The words carry tags, as in "{words[0]}". Remove those, or write one word and its '
-            "tag a line.",
+            f'The words carry tags, as in "{head[0][1].split()[0]}". Remove those, '
+            "or write one word and its tag a line.",
         )
     unit = unit_of(line for _, line in head)
     documents = (_document(line.split(), unit, number) for number, line in chain(head, filled))
     return Stream(source=source, format="segmented", documents=documents, task="cws")
+
+
+def carries_tags(lines: Iterable[str]) -> bool:
+    words = [word for line in lines for word in line.split()]
+    return sum(bool(_WORD_AND_TAG.fullmatch(word)) for word in words) > 0.8 * len(words)
 
 
 def _document(words: list[str], unit: Unit, line: int) -> Document:

@@ -32,7 +32,8 @@ def vote(neighbours: Neighbours, *, n_tags: int, temperature: float) -> FloatArr
     n_tokens = len(neighbours.tags)
     cells = np.arange(n_tokens)[:, None] * n_tags + neighbours.tags  # (tokens, k)
     shares = weights(neighbours, temperature=temperature)
-    return np.bincount(cells.ravel(), shares.ravel(), n_tokens * n_tags).reshape(n_tokens, n_tags)
+    totals = np.bincount(cells.ravel(), shares.ravel(), n_tokens * n_tags)
+    return totals.astype(np.float32).reshape(n_tokens, n_tags)
 
 
 def log_softmax(scores: FloatArray) -> FloatArray:

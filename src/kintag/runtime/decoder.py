@@ -10,7 +10,7 @@ from kintag.memory.vote import log_softmax
 from kintag.text.tagset import TagSet
 
 _LANE = 512  # tokens; a longer text is cut about this often, where no span can be
-_SURE = 0.99
+_MOST_DOUBT = 0.05
 _WORKING_CELLS = 1 << 20  # bounds the temporary arrays
 _FLOOR = -100.0  # keeps every allowed path above zero in float64
 
@@ -66,10 +66,15 @@ class Decoder:
         return Decoded(firsts, lasts, tags[firsts], confidences)
 
     def _sure_boundary(self, emissions: FloatArray) -> int:
-        """The token before which a span is least likely to be under way; 0 if none is sure."""
-        chances = np.exp(emissions)
-        between = chances[:-1, self._tagset.closes].sum(1) * chances[1:, self._tagset.opens].sum(1)
-        return int(between.argmax()) + 1 if between.max() > _SURE else 0
+        """The token before which the surest gap between spans lies; 0 if none is sure.
+
+        The best tags of the two tokens on either side must be near certain and well-formed.
+        """
+        best = emissions.argmax(axis=1)
+        doubts = 1 - np.exp(emissions.max(axis=1))
+        links = np.where(np.isinf(self._moves[best[:-1], best[1:]]), 1, doubts[:-1] + doubts[1:])
+        gaps = links[:-2] + links[1:-1] + links[2:] + ~self._tagset.opens[best[2:-1]]
+        return int(gaps.argmin()) + 2 if gaps.min() < _MOST_DOUBT else 0
 
     def _decode(
         self, emissions: FloatArray, bounds: IntArray

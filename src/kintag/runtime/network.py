@@ -67,7 +67,11 @@ class OnnxNetwork:
                 options.add_session_config_entry("session.force_spinning_stop", "1")
                 try:
                     self._sessions[threads] = onnxruntime.InferenceSession(
-                        self._path, options, providers=["CPUExecutionProvider"]
+                        self._path,
+                        options,
+                        providers=["CPUExecutionProvider"],
+                        # The fused operator is ten times slower than the two it replaces.
+                        disabled_optimizers=["SkipLayerNormFusion"],
                     )
                 except Exception as error:  # its error classes share no other base
                     raise ModelError(f"{self._path} can't be loaded: {error}") from error

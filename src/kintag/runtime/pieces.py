@@ -110,7 +110,8 @@ class Piecer:
     def __call__(self, texts: Iterable[tuple[str, IntArray]]) -> Pieced:
         """Cut texts, each with its tokens' offsets, into windows."""
         ids: list[int] = []
-        shapes, totals = [], [0]
+        shapes: list[int] = []
+        totals = [0]
         rows = []
         for text, offsets in texts:
             words = words_at(text, offsets)

@@ -20,8 +20,8 @@ _LETTER = rf"[^\P{{L}}{UNSPACED}]"
 _ALNUM = rf"(?:{_LETTER}|[\p{{M}}\p{{Cf}}\d_])"
 # Atoms are whole graphemes, so no cut can fall inside one.
 _ATOM = regex.compile(
-    rf"(?:(?={_LETTER})\X\p{{Cf}}*+(?:(?!(?i:n't)\b)(?={_LETTER})\X\p{{Cf}}*+)*+"
-    r"|(?:(?=\d)\X)++|\X)\p{Cf}*+"
+    rf"(?:(?={_LETTER})\X(?:(?!(?i:n't)\b)(?={_LETTER}|\p{{Cf}})\X)*+"
+    r"|(?:(?=\d)\X)++|\X)(?:(?=\p{Cf})\X)*+"
 )
 _CLITIC = r"(?:n't|'(?:s|m|d|re|ve|ll))\b"
 _RULES = regex.compile(

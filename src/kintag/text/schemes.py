@@ -92,5 +92,5 @@ def spell(ranges: Iterable[Range], n_tokens: int, scheme: Scheme) -> list[str]:
 
 
 def _roles(length: int, scheme: Scheme, *, follows_own: bool) -> str:
-    first, middle, last, only = ROLES["bio" if scheme == "iob1" and follows_own else scheme]
+    first, middle, last, only = tuple(ROLES["bio" if scheme == "iob1" and follows_own else scheme])
     return only if length == 1 else first + middle * (length - 2) + last

@@ -3,18 +3,23 @@
 import logging
 import warnings
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
+import numpy as np
 import onnx
 import torch
 from onnx.external_data_helper import convert_model_to_external_data
 
 from kintag.errors import ModelError
-from kintag.nn.network import OUTPUTS
+from kintag.nn.network import OUTPUTS, TorchNetwork
 from kintag.nn.transformer import TransformerTagger
 from kintag.runtime.manifest import Framing
+from kintag.runtime.network import OnnxNetwork
 
-OPSET = 20
-_KNOWN_TO_EXPORT = {"bert", "distilbert", "electra", "roberta", "xlm-roberta"}
+# Opset 23 has fused attention, but its other fusions miscompile some architectures.
+_PROVEN = {"bert", "distilbert", "electra", "roberta", "xlm-roberta"}
+_FUSED_OPSET, _PLAIN_OPSET = 23, 20
 _INPUTS = ("ids", "shapes", "owners", "firsts")
 
 
@@ -33,30 +38,46 @@ def to_onnx(tagger: TransformerTagger, framing: Framing) -> onnx.ModelProto:
                 input_names=_INPUTS,
                 output_names=OUTPUTS,
                 dynamic_shapes=shapes,
-                opset_version=OPSET,
+                opset_version=_FUSED_OPSET if _kind(tagger) in _PROVEN else _PLAIN_OPSET,
                 dynamo=True,
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
-        kind = tagger.body.encoder.config.model_type
-        raise ModelError(
-            f"PyTorch can't export {kind} models to ONNX. Try another encoder."
-        ) from error
+        raise _unsupported(tagger) from error
     assert program is not None
     model: onnx.ModelProto = program.model_proto
     graph = model.graph
     # The exporter records stack traces, with the paths of this machine.
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    values = (*graph.input, *graph.output, *graph.value_info)
+    parts: tuple[Any, ...] = (model, graph, *graph.node, *graph.initializer, *values)
+    for part in parts:
         part.ClearField("metadata_props")
-    for value in graph.value_info:
-        value.ClearField("metadata_props")
     return model
 
 
-def check_exportable(tagger: TransformerTagger, framing: Framing) -> None:
-    """Find out before training, not after, whether an unfamiliar architecture can be exported."""
-    if tagger.body.encoder.config.model_type not in _KNOWN_TO_EXPORT:
-        to_onnx(tagger, framing)
+def check_exportable(tagger: TransformerTagger, framing: Framing, scratch: Path) -> None:
+    """Find out before any long work whether an unfamiliar architecture exports correctly."""
+    if _kind(tagger) in _PROVEN:
+        return
+    ids = np.arange(5, 27).reshape(2, 11)
+    inputs = dict(zip(_INPUTS, (ids, ids % 3, ids, np.arange(22)), strict=True))
+    with TemporaryDirectory(dir=scratch) as folder:
+        save_graph(to_onnx(tagger, framing), path := Path(folder, "trial.onnx"))
+        networks = (OnnxNetwork(path, threads=1), TorchNetwork(tagger))
+        try:
+            ours, theirs = (next(network.run([inputs], ["vectors"]))[0] for network in networks)
+        except Exception as error:  # ONNX Runtime's error classes share no other base
+            raise _unsupported(tagger) from error
+    if not np.allclose(ours, theirs, rtol=1e-2, atol=1e-2):
+        raise _unsupported(tagger)
+
+
+def _kind(tagger: TransformerTagger) -> str:
+    return str(tagger.body.encoder.config.model_type)
+
+
+def _unsupported(tagger: TransformerTagger) -> ModelError:
+    return ModelError(f"{_kind(tagger)} models don't export to ONNX. Choose another encoder.")
 
 
 def save_graph(model: onnx.ModelProto, path: Path) -> None:

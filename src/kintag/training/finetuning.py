@@ -47,7 +47,7 @@ def train_model(
     with workspace(output) as space:
         tagger, settings = _new_tagger(name, tagset, settings, device)
         piecer = load_piecer(name, tagger.body.encoder.config, data.unit, window=settings.window)
-        check_exportable(tagger, piecer.framing)
+        check_exportable(tagger, piecer.framing, space.draft)
         tagger.to(device)
         pipeline = Pipeline(
             tagset=tagset,

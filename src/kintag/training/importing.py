@@ -22,6 +22,7 @@ from kintag.text.tagset import TagSet
 from kintag.training.building import Builder
 from kintag.training.data import Data, report_unknown_labels
 from kintag.training.examples import examples_of
+from kintag.training.export import check_exportable
 from kintag.training.labelmap import LabelMap, transitions
 from kintag.training.pretrained import load_config, load_piecer, load_weights
 from kintag.training.workspace import workspace
@@ -81,6 +82,7 @@ def import_classifier(
 
     examples = examples_of(data.train, tagset, pipeline.splitter, piecer)
     with workspace(output) as space:
+        check_exportable(tagger, piecer.framing, space.draft)
         builder = Builder(pipeline, data, examples, settings, draft=space.draft, reporter=reporter)
         builder.publish(tagger, output)
 

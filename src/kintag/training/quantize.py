@@ -3,7 +3,7 @@
 A scale for the whole batch would make a sentence's tags depend on its neighbours in the batch.
 """
 
-from collections import Counter
+from typing import Any
 
 import numpy as np
 import onnx
@@ -53,11 +53,11 @@ class _Rewriter:
         self._add("Mul", [f"{out}/unscaled", f"{rows}/scale"], out)
 
     def finish(self) -> None:
-        used = Counter(name for node in self._nodes for name in node.input)
+        used = {name for node in self._nodes for name in node.input}
         del self._graph.node[:]
         self._graph.node.extend(self._nodes)
         for i in reversed(range(len(self._graph.initializer))):
-            if not used[self._graph.initializer[i].name]:
+            if self._graph.initializer[i].name not in used:
                 del self._graph.initializer[i]
 
     def _rows(self, x: str) -> str:
@@ -69,8 +69,15 @@ class _Rewriter:
             self._add("Neg", [f"{x}/min"], f"{x}/depth")
             self._add("Max", [f"{x}/max", f"{x}/depth", "int8/tiny"], f"{x}/peak")
             self._add("Mul", [f"{x}/peak", "int8/step"], f"{x}/scale")
-            self._add("Div", [x, f"{x}/scale"], f"{x}/scaled")
-            self._add("QuantizeLinear", [f"{x}/scaled", "int8/one", "int8/zero"], f"{x}/q")
+            # QuantizeLinear divides and rounds in one pass, given a matrix and a scale a row.
+            self._add("Flatten", [x], f"{x}/matrix", axis=-1)
+            self._add("Reshape", [f"{x}/scale", "int8/last_axis"], f"{x}/scales")
+            self._add("Shape", [f"{x}/scales"], f"{x}/n_rows")
+            self._add("Expand", ["int8/zero", f"{x}/n_rows"], f"{x}/zeros")
+            operands = [f"{x}/matrix", f"{x}/scales", f"{x}/zeros"]
+            self._add("QuantizeLinear", operands, f"{x}/bytes", axis=0)
+            self._add("Shape", [x], f"{x}/shape")
+            self._add("Reshape", [f"{x}/bytes", f"{x}/shape"], f"{x}/q")
         return x
 
     def _columns(self, weight: TensorProto) -> str:
@@ -83,8 +90,8 @@ class _Rewriter:
             self._constant(f"{name}/scale", scale.astype(np.float32))
         return name
 
-    def _add(self, op: str, inputs: list[str], output: str, domain: str = "") -> None:
-        self._nodes.append(helper.make_node(op, inputs, [output], domain=domain))
+    def _add(self, op: str, inputs: list[str], output: str, **attributes: Any) -> None:
+        self._nodes.append(helper.make_node(op, inputs, [output], **attributes))
 
     def _constant(self, name: str, value: Array) -> None:
         self._graph.initializer.append(numpy_helper.from_array(value, name))

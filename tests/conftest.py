@@ -1,0 +1,79 @@
+import socket
+import subprocess
+import sys
+
+import pytest
+import tiny
+import torch
+from hypothesis import settings
+
+import kintag
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=150
+)
+settings.load_profile("seeded")
+torch.set_num_threads(1)  # faster for tiny models
+
+
+@pytest.fixture(autouse=True)
+def offline(request, monkeypatch):
+    def refuse(*_):
+        pytest.fail("An offline test tried to use the network.")
+
+    if "external" not in request.keywords:
+        monkeypatch.setattr(socket, "getaddrinfo", refuse)
+        monkeypatch.setattr(socket.socket, "connect", refuse)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="data.txt"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def cli():
+    def run(*arguments, stdin=""):
+        command = [sys.executable, "-m", "kintag", *map(str, arguments)]
+        return subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8")
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return str(tiny.save_encoder(tmp_path_factory.mktemp("encoder")))
+
+
+@pytest.fixture(scope="session")
+def entity_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("corpus") / "train.conll"
+    path.write_text(tiny.entity_columns(300))
+    return path
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, encoder):
+    def train(content, **options):
+        folder = tmp_path_factory.mktemp("trained")
+        (folder / "train.txt").write_text(content, encoding="utf-8")
+        defaults = {"encoder": encoder, "epochs": 12, "quiet": True, "output": folder / "model"}
+        kintag.train(folder / "train.txt", **defaults | options)
+        return folder / "model"
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def ner_model(trained, entity_file):
+    return trained(entity_file.read_text(), memory="knn", precision="int8")
+
+
+@pytest.fixture(scope="session")
+def ner(ner_model):
+    return kintag.load(ner_model)

@@ -1,0 +1,200 @@
+import json
+import re
+
+import pytest
+from tiny import found
+
+import kintag
+from kintag.formats.reading import read_corpus
+from kintag.settings import Reading
+
+CLEAN = "Elm B-SITE\nYard I-SITE\ntripped O\n\nAll O\nclear O\n\n"
+CONLLU = """\
+# text = Pumps don't run.
+1 Pumps pump NOUN NNS _ 4 nsubj _ _
+2-3 don't _ _ _ _ _ _ _ _
+2 do do AUX VBP _ 4 aux _ _
+3 n't not PART RB _ 4 advmod _ _
+4 run run VERB VB _ 0 root _ SpaceAfter=No
+4.1 run run VERB _ _ _ _ 4:conj _
+5 . . PUNCT . _ 4 punct _ _
+"""
+
+
+def tabbed(text):
+    return re.sub(r"(?m)^\d.*", lambda row: row[0].replace(" ", "\t"), text)
+
+
+@pytest.fixture
+def corpus(write):
+    return lambda content, **options: read_corpus(write(content), Reading(**options))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.replace(" ", "\t"),
+        CLEAN.replace(" ", "   "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", " \n"),
+        CLEAN.replace("\n\n", "\n\t\n\n"),
+        CLEAN.replace("-", "_"),
+        CLEAN.replace(" ", " NN "),
+        CLEAN.replace("B-SITE", "SITE-B").replace("I-SITE", "SITE-I"),
+        CLEAN.replace("B-", "").replace("I-", ""),
+        CLEAN.rstrip(),
+        "\ufeff" + CLEAN,
+        "token tag\n" + CLEAN,
+        "# id = 17\n" + CLEAN,
+        "-DOCSTART- -X- -X- O\n\n" + CLEAN,
+        re.sub(r"(\S+) (\S+)", r"\2 \1", CLEAN),
+        "1 Elm B-SITE\n2 Yard I-SITE\n3 tripped O\n\n1 All O\n2 clear O\n",
+    ],
+)
+def test_column_files_read_the_same_however_they_were_saved(corpus, content):
+    read = corpus(content)
+    assert read.task == "ner"
+    assert [(d.text, found(d)) for d in read.documents] == [
+        ("Elm Yard tripped", [("Elm Yard", "SITE")]),
+        ("All clear", []),
+    ]
+
+
+def test_a_hash_or_a_space_can_be_a_token(corpus):
+    read = corpus("# B-EQP\n2 I-EQP\n主 I-EQP\n变 I-EQP\n  O\n跳 O\n\n#outage O\nover O\n\n")
+    assert [len(d.tokens) for d in read.documents] == [6, 2]
+    assert found(read.documents[0]) == [("#2主变", "EQP")]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("I\tO\nran\tV\n#up\t#\n\nWe\tO\nsat\tV\n", ("conll", "pos", "word", None)),
+        ("It PRP\nran VBD\n\n", ("conll", "pos", "word", None)),
+        ("主变 n\n跳闸 v\n\n" * 3, ("conll", "pos", "character", None)),
+        ("断 B\n路 M\n器 E\n坏 S\n\n", ("conll", "cws", "character", "bmes")),
+        ("Elm I-SITE\nOak B-SITE\nfell O\n", ("conll", "ner", "word", "iob1")),
+        ("主变  已  跳闸  。\n线路\u3000复电\u3000了\n", ("segmented", "cws", "character", None)),
+        ("主变已跳闸。\n线路复电了 请确认\n", ("text", None, "character", None)),
+        ("Elm Yard\nOak Hill\n", ("text", None, "word", None)),
+        ("".join(f"Ticket {n} closed.\n" for n in range(50)), ("text", None, "word", None)),
+    ],
+)
+def test_format_task_unit_and_scheme_are_told_from_content(corpus, content, expected):
+    read = corpus(content)
+    assert (read.format, read.task, read.unit, read.scheme) == expected
+
+
+def test_two_plausible_readings_are_both_named(corpus):
+    with pytest.raises(kintag.InputError, match="--from conll or --from text"):
+        corpus("pump OK\nfan FAIL\n")
+    assert corpus("pump OK\nfan FAIL\n", format="text").documents[1].text == "fan FAIL"
+
+
+def test_the_task_chooses_among_tag_columns(corpus):
+    content = "Elm NNP B-NP B-SITE\nfell VBD B-VP O\n\n"
+    assert found(corpus(content).documents[0]) == [("Elm", "SITE")]
+    assert found(corpus(content, task="pos").documents[0]) == [("Elm", "NNP"), ("fell", "VBD")]
+    assert found(corpus(content, tag_column=3).documents[0]) == [("Elm", "NP"), ("fell", "VP")]
+
+
+def test_ill_formed_spans_are_counted_and_strict_drops_them(corpus):
+    content = "青 B-LOC\n石 M-LOC\n镇 E-LOC\n停 O\n电 B-EQP\n\n东 B-LOC\n站 E-ORG\n\n"
+    lenient, strict = corpus(content), corpus(content, strict=True)
+    assert found(lenient.documents[1]) == [("东", "LOC"), ("站", "ORG")]
+    assert found(strict.documents[0]) == [("青石镇", "LOC"), ("电", "EQP")]
+    assert "line 8" in lenient.summary()
+    assert ("站", "ORG") not in found(strict.documents[1])
+
+
+def test_a_declared_scheme_is_held_to(corpus):
+    assert "ill-formed" in corpus("Elm I-SITE\nfell O\n", scheme="bio").summary()
+    assert "ill-formed" not in corpus("Elm I-SITE\nfell O\n").summary()
+
+
+@pytest.mark.parametrize("content", [CONLLU, CONLLU.partition("\n")[2]])
+def test_conllu_ranges_and_empty_nodes_are_not_words(corpus, content):
+    (document,) = corpus(tabbed(content)).documents
+    assert document.text == "Pumps don't run."
+    spans = [(span.start, span.end, span.label) for span in document.spans]
+    assert spans == [
+        (0, 5, "NOUN"),
+        (6, 8, "AUX"),
+        (8, 11, "PART"),
+        (12, 15, "VERB"),
+        (15, 16, "PUNCT"),
+    ]
+
+
+def test_conllu_without_spacing_joins_chinese_and_spells_out_contractions(corpus):
+    def rows(*pairs):
+        return tabbed("".join(f"{n} {form} _ X _ _ _ _ _ _\n" for n, form in pairs))
+
+    assert corpus(rows((1, "主变"), (2, "跳闸"))).documents[0].text == "主变跳闸"
+    assert (
+        corpus(rows(("1-2", "du"), (1, "de"), (2, "le"), (3, "pain"))).documents[0].text
+        == "de le pain"
+    )
+
+
+def test_native_lines_tell_unlabelled_partial_and_complete_apart(corpus):
+    span = {"start": 3, "end": 7, "label": "SITE"}
+    records = [
+        {"text": "At Elm ", "id": 7},
+        {"text": "At Elm ", "spans": []},
+        {"text": "At Elm ", "spans": [span], "partial": True, "outside": [[0, 2]]},
+    ]
+    read = corpus("\n\n".join(map(json.dumps, records)))
+    unlabelled, empty, partial = read.documents
+    assert (unlabelled.spans, empty.spans) == (None, [])
+    assert unlabelled.to_dict() == records[0]
+    assert (found(partial), partial.partial, partial.outside) == (
+        [("Elm", "SITE")],
+        True,
+        ((0, 2),),
+    )
+    assert "trimmed" in read.summary()
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "hint"),
+    [
+        (CLEAN + "Oak\nHill I-SITE\n", 8, "1 column"),
+        (CLEAN + "Oak Hill B-SITE\n", 8, "3 columns"),
+        (CLEAN + "Oak SITE\n", 8, "not a tag"),
+        (CLEAN + "B-SITE Oak\n", 8, "--tag-column"),
+        (CLEAN.encode() * 900 + "主变 O\n".encode("gbk"), 6301, "--encoding"),
+        (CLEAN.encode("utf-16"), 1, "--encoding"),
+        (CLEAN.encode("utf-16-le"), 1, "--encoding"),
+        (tabbed(CONLLU) + "6\tup\t_\n", 9, "3 fields"),
+        (tabbed(CONLLU * 2), 10, "blank line"),
+        ("主变/n 跳闸/v 。/w\n", 1, "carry tags"),
+        ('{"text": "a"}\n{"text": "b",}\n', 2, "JSON"),
+        ('{"text": "a"}\n{"txt": "b"}\n', 2, '"text"'),
+        ('{"text": "\\ud83d"}\n', 1, "surrogate"),
+        ('{"text": "a", "x": ' + "[" * 100_000 + "\n", 1, "nested"),
+        ('{"text": "a", "spans": [{"start": 0, "end": 2, "label": "X"}]}', 1, "outside the text"),
+        (
+            '{"text": "ab", "spans": [{"start": 0, "end": 1, "label": "X", "text": "b"}]}',
+            1,
+            "covers",
+        ),
+        ('{"text": "ab", "spans": [[0, 1, "X"]]}', 1, "object"),
+        ('{"text": "ab", "tokens": [[0, 2], [1, 2]]}', 1, "overlap"),
+    ],
+    ids=lambda value: str(value)[-24:],
+)
+def test_bad_input_is_refused_with_its_line(write, content, line, hint):
+    path = write(content)
+    with pytest.raises(kintag.InputError, match=re.escape(hint)) as caught:
+        read_corpus(path, Reading(), labelled=True)
+    assert str(caught.value).startswith(f"{path}:{line}: ")
+
+
+def test_another_encoding_is_read_when_named(corpus):
+    assert found(corpus("站 B-LOC\n".encode("gbk"), encoding="gbk").documents[0]) == [("站", "LOC")]
+
+
+def test_labels_under_another_key_are_not_taken_for_unlabelled_text(write):
+    with pytest.raises(kintag.InputError, match='have "label"'):
+        read_corpus(write('{"text": "Elm", "label": [[0, 3, "X"]]}'), Reading(), labelled=True)

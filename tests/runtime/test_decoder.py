@@ -1,0 +1,88 @@
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+
+from kintag.runtime import decoder
+from kintag.runtime.decoder import Decoder
+from kintag.text.tagset import TagSet
+from kintag.training.labelmap import LabelMap
+
+TAGSETS = [
+    TagSet(["X"], "ner", "word"),
+    TagSet(["WORD"], "cws", "character"),
+    TagSet(["N", "V", "A"], "pos", "word"),
+]
+
+
+def by_enumeration(tagset, scores, transitions, allowed):
+    """The best path's spans, each with the summed probability of the paths that hold it."""
+    legal, steps, odds = tagset.legal_transitions(), range(len(scores)), {}
+    for path in product(range(len(tagset)), repeat=len(scores)):
+        whole = tagset.opens[path[0]] and tagset.closes[path[-1]]
+        if whole and allowed[steps, path].all() and all(legal[m] for m in pairwise(path)):
+            odds[path] = np.exp(
+                scores[steps, path].sum() + sum(transitions[m] for m in pairwise(path))
+            )
+    best = max(odds, key=odds.get)
+    return [
+        (
+            a,
+            b,
+            sum(p for path, p in odds.items() if path[a : b + 1] == best[a : b + 1])
+            / sum(odds.values()),
+        )
+        for a, b in zip(*tagset.ranges(np.array(best)), strict=True)
+    ]
+
+
+@pytest.mark.parametrize("tagset", TAGSETS)
+@pytest.mark.parametrize("seed", range(8))
+def test_spans_and_confidences_match_enumeration(tagset, seed):
+    random = np.random.default_rng(seed)
+    bounds = np.cumsum([0, *random.permutation([0, 1, 3, 5, 3, 0])])
+    scores = 2 * random.normal(size=(bounds[-1], len(tagset))).astype("f")
+    transitions = random.normal(size=(len(tagset), len(tagset))).astype("f")
+    allowed = (random.random(scores.shape) < 0.8) | (np.arange(len(tagset)) == len(tagset) - 1)
+    expected = [
+        (start + a, start + b, chance)
+        for start, stop in pairwise(bounds)
+        if stop > start
+        for a, b, chance in by_enumeration(
+            tagset, scores[start:stop], transitions, allowed[start:stop]
+        )
+    ]
+    found = Decoder(tagset, transitions)(scores, bounds, allowed)
+    actual = np.stack([found.firsts, found.lasts, found.confidences], axis=1)
+    assert actual == pytest.approx(np.array(expected).reshape(-1, 3), abs=1e-4)
+
+
+def test_a_long_text_decodes_as_if_it_were_never_cut(monkeypatch):
+    tagset = TAGSETS[0]
+    scores = 4 * np.random.default_rng(0).normal(size=(5000, 5))
+    scores[::100] = scores[1::100] = scores[2::100] = scores[3::100] = [9, 0, 0, 0, 0]
+    scores[1000:2500] = [0, 0, 30, 0, 0]  # one entity, longer than any lane
+    bounds = np.array([0, 5000])
+    monkeypatch.setattr(decoder, "_WORKING_CELLS", 5000)
+    cut = Decoder(tagset)(scores, bounds, None)
+    monkeypatch.setattr(decoder, "_LANE", 10**6)
+    whole = Decoder(tagset)(scores, bounds, None)
+    assert (cut.lasts - cut.firsts).max() >= 1500
+    assert (cut.firsts.tolist(), cut.lasts.tolist()) == (
+        whole.firsts.tolist(),
+        whole.lasts.tolist(),
+    )
+
+
+def test_an_imported_bio_model_cannot_open_with_inside():
+    tagset, labels = TagSet(["SITE"], "ner", "word"), LabelMap.of(["O", "B-SITE", "I-SITE"], None)
+    logits = np.array([[5.5, 0, 0], [0, 1, 5], [5.5, 0, 0]], dtype="f")
+    scores = (logits[:, None] + labels.offsets(tagset, "bio")).max(-1)
+    found = Decoder(tagset)(scores, np.array([0, 3]), None)
+    assert (found.firsts.tolist(), found.lasts.tolist()) == ([1], [1])
+
+
+def test_a_label_added_later_gets_zero_transitions():
+    grown = Decoder(TagSet(["X", "Y"], "ner", "word"), np.ones((5, 5), "f")).transitions
+    assert grown[:5, :5].all()
+    assert grown.sum() == 25

@@ -1,0 +1,97 @@
+"""Each task, from a file to raw text tagged by the saved model."""
+
+import json
+import random
+
+import pytest
+import tiny
+from tiny import found, marked
+
+import kintag
+
+
+def test_segmentation_ignores_width_and_respects_spaces(trained):
+    lines = [" ".join(word for word, _ in words) for words in tiny.chinese_sentences(200)]
+    tagger = kintag.load(trained("\n".join(lines), head="crf", memory_tokens=500))
+    assert tagger.task == "cws"
+    document = tagger.tag("柳河110断路器再次跳闸。")
+    assert [token.text for token in document.tokens] == [
+        "柳河",
+        "110",
+        "断路器",
+        "再次",
+        "跳闸",
+        "。",
+    ]
+    assert {span.label for span in document.spans} == {"WORD"}
+    assert not any(" " in span.text for span in tagger.tag("柳河断 路器跳 闸。").spans)
+    (evidence,) = tagger.tag("柳河1母线已复电。", evidence=1).spans[2].evidence
+    assert evidence.text[evidence.start : evidence.end] == "母线"
+
+
+def test_chinese_parts_of_speech_are_found_jointly_with_the_words(trained, write):
+    def columns(seed):
+        sentences = tiny.chinese_sentences(200, seed)
+        return "".join("".join(f"{w}\t{t}\n" for w, t in words) + "\n" for words in sentences)
+
+    tagger = kintag.load(trained(columns(0), trained_layers=1))
+    (expected,) = tiny.chinese_sentences(1, seed=5)
+    assert found(tagger.tag("".join(word for word, _ in expected))) == expected
+    odd = ["青石", "站主", "变 跳闸", "\u200b"]
+    assert [span.text for span in tagger.tag_tokens(odd).spans] == odd
+    record = kintag.evaluate(tagger, write(columns(1))).to_dict()
+    assert record["accuracy"] > 0.95
+    assert record["joint"]["f1"] > 0.95
+
+
+def test_english_is_split_the_way_the_training_data_was(trained):
+    tagger = kintag.load(trained(tiny.english_pos_columns(200)))
+    assert found(tagger.tag("the pump-fan don't stop today.")) == list(
+        zip(
+            ["the", "pump", "-", "fan", "do", "n't", "stop", "today", "."],
+            ["DET", "NOUN", "PUNCT", "NOUN", "AUX", "PART", "VERB", "ADV", "PUNCT"],
+            strict=True,
+        )
+    )
+
+
+def test_entities_past_the_first_window_are_learned_and_never_cut_at_a_seam(trained):
+    rng = random.Random(0)
+
+    def filler(n):
+        return "".join(rng.choice(["the ", "line ", "is ", "clear "]) for _ in range(n))
+
+    documents = [
+        marked(f"{filler(rng.randint(20, 45))}[Elm Oak Yard|SITE] {filler(9)}") for _ in range(60)
+    ]
+    content = "".join(json.dumps(document.to_dict()) + "\n" for document in documents)
+    tagger = kintag.load(trained(content, window=16, head="crf", epochs=20))
+    for n in range(20, 45):
+        assert found(tagger.tag(f"{filler(n)}Elm Oak Yard {filler(20)}")) == [
+            ("Elm Oak Yard", "SITE")
+        ]
+
+
+@pytest.mark.parametrize("opener", ["B", "I"], ids=["bio", "iob1"])
+def test_an_imported_model_keeps_its_answers(tmp_path, entity_file, capsys, opener):
+    blocks = tiny.entity_columns(80).replace("B-", f"{opener}-").strip().split("\n\n")
+    sentences = [[row.split() for row in block.split("\n")] for block in blocks]
+    names = ["I-SITE", "B-SITE", "O", "B-PART", "I-PART"]
+    source = tiny.save_classifier(tmp_path / "source", sentences, names)
+    examples = entity_file if opener == "I" else None
+    tagger = kintag.import_model(source, output=tmp_path / "model", examples=examples)
+    assert f"scheme {'BIO' if opener == 'B' else 'IOB1'}" in capsys.readouterr().err
+    text = "The surge arrester at Marsh End failed."
+    document = tagger.tag(text)
+    assert found(document) == [("surge arrester", "PART"), ("Marsh End", "SITE")]
+    assert min(span.score for span in document.spans) > 0.8
+    if examples:
+        assert tagger.tag(text, evidence=1).spans[1].evidence[0].label == "SITE"
+    else:
+        with pytest.raises(kintag.ModelError, match="--examples"):
+            tagger.tag(text, evidence=1)
+
+
+def test_a_bare_encoder_cannot_be_imported(encoder, tmp_path):
+    with pytest.raises(kintag.ModelError, match="not a token-classification model"):
+        kintag.import_model(encoder, output=tmp_path / "model")

@@ -14,7 +14,8 @@ from pathlib import Path
 SENTENCE = "Maria Lindqvist flew from Oslo to Lisbon for Siemens."
 PIPELINE = """
 import sys, transformers
-print(transformers.pipeline("ner", "dslim/bert-base-NER", aggregation_strategy="simple")(sys.argv[1]))
+tag = transformers.pipeline("ner", "dslim/bert-base-NER", aggregation_strategy="simple")
+print(tag(sys.argv[1]))
 """
 API = "import sys, kintag; print(kintag.load(sys.argv[1]).tag(sys.argv[2]))"
 

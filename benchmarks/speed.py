@@ -68,9 +68,8 @@ def main() -> None:
     print(f"{len(texts):,} sentences, {n_words:,} words")
     for name, own in rates.items():
         rate = statistics.median(own)
-        print(
-            f"{name:36}{rate:7,.0f} words/s ({min(own):,.0f} to {max(own):,.0f}) {rate / baseline:6.2f}x"
-        )
+        spread = f"({min(own):,.0f} to {max(own):,.0f})"
+        print(f"{name:36}{rate:7,.0f} words/s {spread:18}{rate / baseline:6.2f}x")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
 """Reaching into the layer stack of any Hugging Face encoder, without knowing its architecture."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+_LIKE_BERT = {"bert", "electra", "roberta", "xlm-roberta"}
 _CACHE_BYTES = 4 << 30  # windows beyond this go through the frozen layers every time
 
 
@@ -28,6 +29,29 @@ def added_to_input(layer: nn.Module, addend: Tensor) -> Iterator[None]:
 
     with layer.register_forward_pre_hook(add, with_kwargs=True):
         yield
+
+
+def rows_at(states: Tensor, rows: Tensor) -> Tensor:
+    """(windows, length, width) to (rows, width)."""
+    return states.flatten(0, 1).index_select(0, rows)
+
+
+@contextmanager
+def narrowed(
+    encoder: Any, layers: Sequence[Any], rows: Tensor
+) -> Iterator[Callable[[Tensor], Tensor]]:
+    """Yield a function that picks some rows out of the encoder's output.
+
+    After the top layer's attention no row reads another, so in layers built like BERT's the
+    unwanted ones are dropped there, before most of that layer's work.
+    """
+    if not layers or encoder.config.model_type not in _LIKE_BERT:
+        yield lambda states: rows_at(states, rows)
+        return
+    with layers[-1].attention.output.register_forward_pre_hook(
+        lambda _, args: tuple(rows_at(states, rows)[None] for states in args)
+    ):
+        yield lambda states: states[0]
 
 
 class _ReachedError(Exception):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from kintag.nn.crf import CRF
-from kintag.nn.layers import FrozenCache, added_to_input, layer_stack
+from kintag.nn.layers import FrozenCache, added_to_input, layer_stack, narrowed, rows_at
 from kintag.text.forms import N_SHAPES
 
 _HEAD_WIDTH = 256
@@ -51,16 +51,19 @@ class FineTuned(nn.Module):
         self.cache = FrozenCache(self.encoder, self._layers[: self.n_frozen])
         return self.cache
 
-    def forward(self, ids: Tensor, shapes: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, ids: Tensor, shapes: Tensor, rows: Tensor, mask: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
         trained = self._layers[self.n_frozen :]
         with ExitStack() as stack:
             if self.cache is not None:
                 stack.enter_context(self.cache.standing_in(ids, mask))
             if trained:
                 stack.enter_context(added_to_input(trained[0], self.shapes(shapes)))
-            vectors = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+            pick = stack.enter_context(narrowed(self.encoder, trained, rows))
+            vectors = pick(self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state)
         if not trained:
-            vectors = vectors + self.shapes(shapes)
+            vectors = vectors + rows_at(self.shapes(shapes), rows)
         return self.head(vectors), vectors
 
 
@@ -75,9 +78,13 @@ class Imported(nn.Module):
         self.encoder = classifier
         self.register_buffer("offsets", offsets)
 
-    def forward(self, ids: Tensor, shapes: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
-        output = self.encoder(input_ids=ids, attention_mask=mask, output_hidden_states=True)
-        return (output.logits[:, :, None] + self.offsets).amax(-1), output.hidden_states[-1]
+    def forward(
+        self, ids: Tensor, shapes: Tensor, rows: Tensor, mask: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        with narrowed(self.encoder, layer_stack(self.encoder), rows) as pick:
+            output = self.encoder(input_ids=ids, attention_mask=mask, output_hidden_states=True)
+        scores = (pick(output.logits)[:, None] + self.offsets).amax(-1)
+        return scores, pick(output.hidden_states[-1])
 
 
 class TransformerTagger(nn.Module):
@@ -99,16 +106,15 @@ class TransformerTagger(nn.Module):
         firsts: Tensor,  # (tokens,): where each token begins in the flattened batch
         mask: Tensor | None = None,  # (windows, length), if any window is padded
     ) -> tuple[Tensor, Tensor, Tensor]:
-        scores, vectors = self.body(ids, shapes, mask)
+        # One spare row: a product with a single row would take a kernel that rounds differently.
+        rows = torch.cat([firsts, firsts.new_zeros(1)])
+        scores, vectors = self.body(ids, shapes, rows, mask)
         # A trained top layer says little but the class, so half of a key is the word itself.
         subwords = self.word_key(self.body.encoder.get_input_embeddings()(ids))
         words = (owners[:, :, None] == owners[:, None, :]).to(subwords.dtype) @ subwords
-        halves = (self.context_key(vectors), words)
+        halves = (self.context_key(vectors), rows_at(words, rows))
         keys = torch.cat([nn.functional.normalize(half, dim=-1) for half in halves], dim=-1)
-        scores, vectors, keys = (
-            output.flatten(0, 1).index_select(0, firsts) for output in (scores, vectors, keys)
-        )
-        return scores, vectors, keys
+        return scores[:-1], vectors[:-1], keys[:-1]
 
 
 def _projection(width: int) -> nn.Linear:

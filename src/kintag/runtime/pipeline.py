@@ -15,7 +15,7 @@ from kintag.text.splitter import Splitter
 from kintag.text.tagset import TagSet
 from kintag.text.units import units_of
 
-BATCH_SUBWORDS = 256
+BATCH_SUBWORDS = 512
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The object that users hold."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from pathlib import Path
 
 from kintag.document import Document
@@ -13,7 +13,7 @@ from kintag.runtime.network import available_cores
 from kintag.settings import MemoryMode, Task, Unit
 from kintag.text.spacing import join
 
-# Characters read ahead. The first answers come soon; later chunks fill the batches better.
+# Characters read ahead. A stream's first answers come soon; large chunks fill batches better.
 _FIRST_CHUNK, _LARGEST_CHUNK = 1 << 11, 1 << 17
 _DOCUMENT_COST = 32  # counted as characters, so that blank lines fill a chunk too
 
@@ -103,7 +103,7 @@ def _as_document(text: object) -> Document:
 
 def _chunks(texts: Iterable[str | Document]) -> Iterator[list[Document]]:
     chunk: list[Document] = []
-    size, limit = 0, _FIRST_CHUNK
+    size, limit = 0, _LARGEST_CHUNK if isinstance(texts, Sized) else _FIRST_CHUNK
     for text in texts:
         chunk.append(_as_document(text))
         size += len(chunk[-1].text) + _DOCUMENT_COST

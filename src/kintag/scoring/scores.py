@@ -12,7 +12,6 @@ from kintag.document import Document, Span
 from kintag.scoring.counts import Counts, bootstrap, scorable
 from kintag.scoring.mistakes import Mistake, commonest
 from kintag.settings import Task
-from kintag.text.forms import fold
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +42,8 @@ class Scores:
 
 
 def mention_key(text: str) -> str:
-    return "".join(fold(text).split())
+    """As in the SIGHAN scorer, forms of different width are different words."""
+    return "".join(text.split())
 
 
 def mentions(documents: Iterable[Document]) -> set[str]:

@@ -11,7 +11,7 @@ ENCODERS: dict[Unit, str] = {
     "word": "intfloat/e5-small-v2",
     "character": "google-bert/bert-base-chinese",
 }
-_CPU_LAYERS = {"google-bert/bert-base-chinese": 8}  # its top layers add little to tagging
+_CPU_LAYERS = {"google-bert/bert-base-chinese": 6}  # half the cost, and no worse at segmenting
 _CPU_PARAMETERS = 22e6  # trained at most: all of a small encoder, three layers of a base one
 _SUBWORDS_SEEN = 800_000  # over a whole run
 _FEWEST_STEPS = 200

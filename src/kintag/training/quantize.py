@@ -42,6 +42,9 @@ class _Rewriter:
         self._constant("int8/zero", np.array(128, dtype=np.uint8))
 
     def visit(self, node: onnx.NodeProto) -> None:
+        if node.op_type == "Gelu":  # the tanh form's error is far below that of the rounding
+            self._add("FastGelu", [node.input[0]], node.output[0], domain=_MICROSOFT)
+            return
         weight = self._tensors.get(node.input[1]) if node.op_type == "MatMul" else None
         if weight is None or len(weight.dims) != 2 or weight.dims[1] < _NARROWEST:
             self._nodes.append(node)

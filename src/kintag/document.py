@@ -64,6 +64,7 @@ class Document:
     outside: tuple[tuple[int, int], ...] = ()  # stretches known to hold no entity
     extra: Mapping[str, Any] = field(default_factory=dict)  # other keys of its JSON line
     line: int | None = field(default=None, compare=False)  # where it starts in its file
+    annotated: frozenset[str] = field(default=frozenset(), compare=False)  # by its source
 
     @property
     def given_offsets(self) -> IntArray | None:

@@ -198,3 +198,51 @@ def test_another_encoding_is_read_when_named(corpus):
 def test_labels_under_another_key_are_not_taken_for_unlabelled_text(write):
     with pytest.raises(kintag.InputError, match='have "label"'):
         read_corpus(write('{"text": "Elm", "label": [[0, 3, "X"]]}'), Reading(), labelled=True)
+
+
+def test_a_chinese_log_is_text_not_segmented_words(corpus):
+    lines = ["2024-03-01 08:15:02 INFO 2号主变跳闸", "", "2024-03-01 09:20:11 WARN 母线已复电"]
+    assert [document.text for document in corpus("\n".join(lines)).documents] == lines
+
+
+def test_codes_that_look_like_tags_do_not_silently_make_columns(corpus):
+    with pytest.raises(kintag.InputError, match="conll or text"):
+        corpus("E-1042 Elm Yard tripped\nE-1043 Oak Hill flooded\n")
+
+
+@pytest.mark.parametrize("ids", ["12345", "aaabb"])
+def test_a_column_of_ids_is_not_the_tokens(corpus, ids):
+    content = "{} Elm B-SITE\n{} Yard I-SITE\n{} fell O\n\n{} Oak B-SITE\n{} fell O\n".format(*ids)
+    assert [document.text for document in corpus(content).documents] == [
+        "Elm Yard fell",
+        "Oak fell",
+    ]
+
+
+def test_a_comment_as_wide_as_the_rows_is_still_a_comment(corpus):
+    assert corpus("# newdoc\nIt\tPRP\nran\tVBD\n\n").documents[0].text == "It ran"
+
+
+def test_latin_words_in_chinese_stay_apart(corpus):
+    assert (
+        corpus("他\tr\n去\tv\nNew\tnx\nYork\tnx\n了\tu\n\n" * 4).documents[0].text
+        == "他去New York了"
+    )
+
+
+def test_one_stray_tag_does_not_change_the_scheme(corpus):
+    assert corpus(CLEAN * 20 + "Oak S-SITE\n").scheme == "bio"
+
+
+@pytest.mark.parametrize(
+    ("record", "task", "hint"),
+    [
+        ({"spans": [{"start": 0, "end": 2, "label": "WORD"}]}, None, "'已跳闸' has none"),
+        ({"spans": [{"start": 0, "end": 2, "label": "EQP"}]}, "pos", "every word needs a span"),
+        ({"spans": [{"start": 0, "end": 2, "label": "O"}]}, None, "not an entity label"),
+        ({"spans": [{"start": 0, "end": 2, "label": "X"}], "tokens": [[2, 5]]}, None, "its token"),
+    ],
+)
+def test_native_records_that_make_no_sense_for_their_task_are_refused(corpus, record, task, hint):
+    with pytest.raises(kintag.InputError, match=hint):
+        corpus(json.dumps({"text": "主变已跳闸"} | record), task=task)

@@ -61,10 +61,10 @@ def test_the_store_returns_examples_whole_and_never_reuses_an_id(tmp_path):
     split = replace(
         plain, offsets=as_offsets([(0, 3)]), presplit=True, partial=True, outside=((0, 3),)
     )
-    store.add_build("old", {"train": [plain, split]}, ["SITE"])
+    store.add_build("old", {"train": [plain, split]})
     assert store.documents("old", "train") == [plain, split]
     old_ids = {id_ for id_, _ in store.texts("old", [0, 1]).values()}
     store.drop_other_builds("new")
     assert "青石站".encode() not in (tmp_path / "a?b#c.sqlite").read_bytes()
-    store.add_build("new", {"train": [plain]}, ["SITE"])
+    store.add_build("new", {"train": [plain]})
     assert store.texts("new", [0])[0][0] > max(old_ids)

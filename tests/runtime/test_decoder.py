@@ -86,3 +86,13 @@ def test_a_label_added_later_gets_zero_transitions():
     grown = Decoder(TagSet(["X", "Y"], "ner", "word"), np.ones((5, 5), "f")).transitions
     assert grown[:5, :5].all()
     assert grown.sum() == 25
+
+
+def test_confidences_stay_finite_where_the_mask_contradicts_sure_scores():
+    tagset = TagSet(["N", "V"], "pos", "character")
+    scores = np.zeros((121, 8), "f")
+    scores[:60, 1] = scores[60:, 5] = 50
+    opens = np.arange(121) < 2
+    found = Decoder(tagset)(scores, np.array([0, 121]), tagset.allowed(opens, opens))
+    assert found.lasts.tolist() == [0, 120]
+    assert np.isfinite(found.confidences).all()

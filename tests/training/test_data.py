@@ -10,12 +10,12 @@ import kintag
 from kintag.document import Document
 from kintag.render.progress import Reporter
 from kintag.settings import Reading
+from kintag.text.passages import passages
 from kintag.text.splitter import Splitter
 from kintag.text.tagset import UNKNOWN, TagSet
 from kintag.training.data import gather, report_unknown_labels
 from kintag.training.examples import examples_of
 from kintag.training.holdout import hold_out
-from kintag.training.passages import passages
 from kintag.training.pretrained import load_piecer
 
 
@@ -92,3 +92,30 @@ def test_a_partial_document_teaches_only_what_it_marks(encoder):
     examples = examples_of([document], TagSet(["SITE"], "ner", "word"), Splitter("word"), piecer)
     assert examples.entries["tag"].tolist() == [0, 1, 3, UNKNOWN, UNKNOWN]
     assert examples.entries[["start", "end"]].tolist()[1:3] == [(3, 11), (3, 11)]
+
+
+def test_a_long_document_that_is_in_dev_is_left_out_too(tmp_path):
+    def long(seed):
+        return marked("".join(f"At [{d.spans[0].text}|SITE] it fell. " for d in distinct(60, seed)))
+
+    train = tiny.write_jsonl(tmp_path / "train", [long(0), long(1), long(2)])
+    data = gathered(train, dev=tiny.write_jsonl(tmp_path / "dev", [long(0)]))
+    assert (len(data.train), len(data.dev)) == (120, 60)
+
+
+def test_a_line_that_every_document_repeats_stays_in_training():
+    documents = [d for own in distinct(100) for d in (own, marked("End of report"))]
+    train, dev = hold_out(documents, [i // 2 for i in range(200)])
+    assert len(dev) >= 10
+    assert len(train) + len(dev) == 200
+
+
+def test_a_text_removed_from_the_files_leaves_the_dev_split():
+    _, earlier = hold_out(distinct(100), [None] * 100)
+    rest = [document for document in distinct(100) if document != earlier[0]]
+    assert hold_out(rest, [None] * 99, earlier)[1] == earlier[1:]
+
+
+def test_each_example_remembers_what_its_file_annotated(write):
+    data = gathered(write("Elm B-SITE\nfell O\n\n"), write("T4 B-EQP\nfell O\n\n", "other"))
+    assert [document.annotated for document in data.train] == [{"SITE"}, {"EQP"}]

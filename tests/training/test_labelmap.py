@@ -30,3 +30,8 @@ def test_bare_labels_without_o_are_parts_of_speech():
     label_map = LabelMap.of(["VERB", "NOUN"], None)
     offsets = label_map.offsets(TagSet(label_map.labels, "pos", "word"), "bioes")
     assert (label_map.task, offsets.argmax(axis=1).tolist()) == ("pos", [1, 0])
+
+
+def test_a_tag_called_o_can_be_a_part_of_speech():
+    label_map = LabelMap.of(["n", "v", "o", "nr"], None)
+    assert (label_map.task, label_map.labels) == ("pos", ["n", "nr", "o", "v"])

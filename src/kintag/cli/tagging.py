@@ -17,7 +17,7 @@ from kintag.formats.corpus import Stream
 from kintag.formats.reading import stream
 from kintag.formats.source import STDIN
 from kintag.formats.writing import destination
-from kintag.settings import Reading
+from kintag.render.progress import Reporter
 from kintag.text.flat import as_input
 
 _READ_AHEAD = 2000  # documents
@@ -37,6 +37,7 @@ def tag(
     threads: o.Threads = None,
     format: o.From = None,
     encoding: o.Encoding = "utf-8",
+    tag_column: o.TagColumn = None,
 ) -> None:
     """Tag text."""
     if text is not None and file is not None:
@@ -46,8 +47,10 @@ def tag(
     tagger = api.load(model, memory=memory, threads=threads)
     if text is None:
         source = file or STDIN
-        reading = Reading(format=format or ("text" if source == STDIN else None), encoding=encoding)
-        opened = stream(source, reading)
+        format = format or ("text" if source == STDIN else None)
+        opened = stream(source, o.reading(locals()))
+        if opened.format != (format or "text"):
+            Reporter().note(f"{opened.source}: read as {opened.format}.")
     elif any("\ud800" <= character <= "\udfff" for character in text):
         raise KintagError("--text is not valid UTF-8. Put it in a file and pass --encoding.")
     else:

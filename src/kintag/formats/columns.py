@@ -1,8 +1,10 @@
 """The layout of a column file: which column holds the token, which the tag, and what tags mean."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from kintag.document import OUTSIDE, WORD
@@ -17,30 +19,9 @@ Row = tuple[int, list[str]]  # a line number and its fields
 DOCUMENT_MARK = "-DOCSTART-"
 _UNNAMED = "ENTITY"  # the label of entities tagged with a bare B, I and O
 _SEGMENT_LABELS = {WORD, "CWS", "SEG", "W"}
-_TOKEN_HEADERS = {
-    "token",
-    "tokens",
-    "word",
-    "words",
-    "char",
-    "character",
-    "form",
-    "text",
-    "字",
-    "词",
-}
-_TAG_HEADERS = {
-    "tag",
-    "tags",
-    "label",
-    "labels",
-    "ner",
-    "ner_tag",
-    "ner_tags",
-    "pos",
-    "upos",
-    "标签",
-}
+_BARE_ROLES = frozenset("BIMESLU")
+_TOKEN_HEADER = re.compile(r"(?i)tokens?|words?|char|character|form|text|字|词")
+_TAG_HEADER = re.compile(r"(?i:(ner_)?tags?|labels?|ner|upos|标签)|[Pp]os")
 
 
 @dataclass(frozen=True)
@@ -63,7 +44,7 @@ class Layout:
         if self.style == "inside":
             return "I", tag
         label = WORD if self.task == "cws" else _UNNAMED
-        return (tag.upper(), label) if tag.upper() in ("B", "I", "M", "E", "S") else None
+        return (tag.upper(), label) if tag.upper() in _BARE_ROLES else None
 
 
 def fields_of(line: str) -> list[str]:
@@ -76,15 +57,14 @@ def fields_of(line: str) -> list[str]:
 
 
 def is_header(fields: Sequence[str]) -> bool:
-    names = {field.lower() for field in fields}
-    return bool(names & _TOKEN_HEADERS) and bool(names & _TAG_HEADERS) and "POS" not in fields[1:]
+    return all(any(map(name.fullmatch, fields)) for name in (_TOKEN_HEADER, _TAG_HEADER))
 
 
 def style_of(tags: Sequence[str]) -> Style:
     counts = Counter(tags)
     n_outside = counts[OUTSIDE]
     n_parsed = sum(count for tag, count in counts.items() if parse(tag))
-    n_roles = sum(count for tag, count in counts.items() if tag.upper() in tuple("BIMES"))
+    n_roles = sum(count for tag, count in counts.items() if tag.upper() in _BARE_ROLES)
     if n_roles and n_roles + n_outside >= 0.99 * len(tags):
         return "roles"
     n_others = len(tags) - n_parsed
@@ -104,34 +84,38 @@ def layout_of(
         return Layout(0, None)
     columns = list(zip(*rows, strict=True))
     styles = [style_of(column) for column in columns]
-    numbered = width > 2 and all(
-        fields[0] in (str(i), str(i + 1))
-        for sentence in sentences
-        for i, (_, fields) in enumerate(sentence)
-    )
-    tag = _tag_column(source, styles, first=int(numbered), reading=reading)
-    token = next(i for i in range(numbered, width) if i != tag % width)
+    first = 0
+    while width - first > 2 and styles[first] == "words" and _holds_ids(columns[first]):
+        first += 1
+    tag = _tag_column(source, styles, first=first, reading=reading) % width
+    token = next(i for i in range(first, width) if i != tag)
     style, tags = styles[tag], set(columns[tag])
     task = reading.task or task_of(style, tags)
-    if task == "pos" and (style != "prefixed" or OUTSIDE in tags):
-        if style == "prefixed":
-            problem = (
-                "The tags mark entities, not parts of speech. Drop --task or pass --tag-column."
-            )
-            raise InputError(source, sentences[0][0][0], problem)
-        style = "words"
-    elif task == "ner" and style == "words":
-        if OUTSIDE not in tags and not any(map(parse, tags)):
-            problem = (
-                f'"{columns[tag][0]}" is not an entity tag such as O or B-LOC. '
-                "Drop --task or pass --tag-column."
-            )
-            raise InputError(source, sentences[0][0][0], problem)
-        style = "prefixed" if any(map(parse, tags - {OUTSIDE})) else "inside"
-    elif task == "cws" and OUTSIDE in tags and style != "words":
-        problem = "The tags mark entities, not words. Drop --task or pass --tag-column."
+    marks_entities = OUTSIDE in tags and style != "words"
+    if task == "ner" and style == "words":
+        fits = OUTSIDE in tags or any(map(has_role, tags))
+        style = "prefixed" if any(map(has_role, tags)) else "inside"
+    elif task == "pos" and style != "prefixed":
+        fits, style = True, "words"
+    else:
+        fits = task == "ner" or not marks_entities
+    if not fits:
+        problem = (
+            f"The tags in column {tag + 1}, such as {max(tags)}, don't suit the task {task}. "
+            "Check the file, or pass --tag-column."
+        )
         raise InputError(source, sentences[0][0][0], problem)
-    return Layout(token, tag % width, style, task)
+    return Layout(token, tag, style, task)
+
+
+def has_role(tag: str) -> bool:
+    return (parse(tag) or ("", ""))[1] != ""
+
+
+def _holds_ids(column: Sequence[str]) -> bool:
+    """Token numbers are digits, and sentence ids repeat from row to row."""
+    n_repeats = sum(above == below for above, below in pairwise(column))
+    return all(map(str.isdigit, column)) or 2 * n_repeats >= len(column)
 
 
 def _tag_column(source: str, styles: Sequence[Style], *, first: int, reading: Reading) -> int:

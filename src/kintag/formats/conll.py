@@ -82,14 +82,17 @@ def _sentences(source: str, lines: Iterator[Line]) -> tuple[list[list[Row]], lis
     sentences, groups, group = [], [], 0
     for block in parsed:
         rows: list[Row] = []
+        tabbed = "\t" in block[-1][1]
         for number, line, fields in block:
             if fields[0] == DOCUMENT_MARK:
                 group += 1
+            elif not rows and _is_comment(line, fits=len(fields) == width, tabbed=tabbed):
+                continue
             elif len(fields) == width:
                 rows.append((number, fields))
             elif len(fields) == width - 1 and line[0] == " ":
                 rows.append((number, [" ", *fields]))
-            elif rows or not (line.startswith("# ") or (" = " in line and line[0] == "#")):
+            else:
                 raise InputError(
                     source,
                     number,
@@ -101,6 +104,13 @@ def _sentences(source: str, lines: Iterator[Line]) -> tuple[list[list[Row]], lis
             sentences.append(rows)
             groups.append(group)
     return sentences, groups, width
+
+
+def _is_comment(line: str, *, fits: bool, tabbed: bool) -> bool:
+    """A hash can also be a token, in a row that is like the others."""
+    if line[0] != "#" or "\t" in line:
+        return False
+    return " = " in line or (line[1:2] == " " and (tabbed or not fits))
 
 
 def _tags(source: str, rows: Sequence[Row], layout: Layout) -> list[Tag]:

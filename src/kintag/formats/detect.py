@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from kintag.document import OUTSIDE
 from kintag.errors import InputError
 from kintag.formats.columns import fields_of, style_of
 from kintag.formats.conllu import ROW_ID
@@ -50,11 +51,14 @@ def _as_columns(lines: Sequence[str], *, has_breaks: bool) -> list[Format]:
     rows = [fields for fields in split if len(fields) == width]
     columns = list(zip(*rows, strict=True))
     styles = [style_of(column) for column in columns]
+    tabbed = 2 * sum("\t" in line for line in lines) > len(lines)
     if "prefixed" in styles or styles[-1] != "words":
-        return ["conll"]
+        # Codes such as I-95 look like tags too, but they don't come between Os.
+        marked = columns[-1 if styles[-1] != "words" else styles.index("prefixed")]
+        is_sure = OUTSIDE in marked or tabbed or (width == 2 and marked is columns[-1])
+        return ["conll"] if is_sure else ["conll", "text"]
     # Parts of speech have no fixed look: they are short codes that repeat.
     tags = columns[-1]
-    tabbed = 2 * sum("\t" in line for line in lines) > len(lines)
     if count < 0.75 * len(lines) or 2 * sum(" " in token for token in columns[0]) > count:
         return []
     codes = [tag for tag in tags if _WORD_TAG.fullmatch(tag)]
@@ -71,10 +75,10 @@ def _as_segmented(lines: Sequence[str]) -> list[Format]:
     """Chinese words average under two characters; raw text has far longer runs."""
     if unit_of(lines) != "character":
         return []
-    words = [word for line in lines for word in line.split()]
+    words = [word for line in lines for word in line.split() if not word.isascii()]
     if len(words) < 1.5 * len(lines):
         return []
-    mean_length = sum(1 if word.isascii() else len(word) for word in words) / len(words)
+    mean_length = sum(map(len, words)) / len(words)
     if mean_length <= 2.5 and len(words) >= 3 * len(lines):
         return ["segmented"]
     return ["segmented", "text"] if mean_length <= 3.5 else []

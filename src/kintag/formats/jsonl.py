@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from kintag.document import OUTSIDE, WORD, Document, Span, as_offsets
+from kintag.document import OUTSIDE, WORD, Document, Evidence, Span, as_offsets
 from kintag.errors import InputError
 from kintag.formats.corpus import Remarks, Stream
 from kintag.formats.source import Line
+from kintag.render.marks import stretches
 from kintag.settings import Reading, Task
+from kintag.text.flat import flatten, ranges_of
+from kintag.text.splitter import characters
 
 _OWN_KEYS = ("text", "spans", "tokens", "partial", "outside")
 # JSON allows these raw, but some readers break lines at them and terminals obey others.
@@ -51,10 +54,11 @@ def from_record(record: object, line: int | None, remarks: Remarks) -> Document:
     partial = record.get("partial", False)
     if not isinstance(partial, bool):
         raise ValueError('"partial" must be true or false.')
-    spans = None
+    spans: list[Span] | None = [] if partial else None
     if record.get("spans") is not None:
-        unique = {_span(item, text, line, remarks): None for item in _list(record, "spans")}
-        spans = sorted(unique, key=lambda span: (span.start, span.end))
+        listed = (_span(item, text, line, remarks) for item in _list(record, "spans"))
+        unique = {(span.start, span.end, span.label): span for span in listed}
+        spans = [unique[key] for key in sorted(unique)]
     offsets = None
     if record.get("tokens") is not None:
         tokens = [_stretch(item, text, "token") for item in _list(record, "tokens")]
@@ -100,10 +104,39 @@ def _span(item: object, text: str, line: int | None, remarks: Remarks) -> Span:
     if (trimmed := surface.strip()) and trimmed != surface:
         remarks.add("spans trimmed of surrounding spaces", line)
         start, surface = start + surface.index(trimmed), trimmed
-    score = item.get("score")
-    return Span(
-        start, start + len(surface), label, surface, score if isinstance(score, float) else None
-    )
+    score = item["score"] if type(item.get("score")) in (int, float) else None
+    evidence = None
+    if item.get("evidence") is not None:
+        try:
+            evidence = [Evidence(**reason) for reason in _list(item, "evidence")]
+        except TypeError as error:
+            raise ValueError(
+                'A span\'s "evidence" is not as kintag writes it. Remove it.'
+            ) from error
+    return Span(start, start + len(surface), label, surface, score, evidence)
+
+
+def check(source: str, document: Document, task: Task, remarks: Remarks) -> None:
+    """Refuse a labelled document that makes no sense for its task."""
+    spans = flatten(document.spans or [])
+    n_inner = len(document.spans or ()) - len(spans)
+    remarks.add("spans under a longer one (not learned, but scored)", document.line, n_inner)
+    problem = None
+    if task == "ner" and any(span.label == OUTSIDE for span in spans):
+        problem = "O is not an entity label. Leave text that is no entity without a span."
+    elif task == "cws" and any(span.label != WORD for span in spans):
+        problem = f"For segmentation, every span is labelled {WORD}."
+    elif task != "ner" and not document.partial:
+        gaps = "".join(text for text, label in stretches(document.text, spans) if label is None)
+        if len(left := characters(gaps)):
+            problem = (
+                f"For the task {task} every word needs a span, but {gaps[left[0, 0] :][:20]!r} has "
+                'none. Add it, or mark the record "partial": true.'
+            )
+    if document.offsets is not None and len(ranges_of(document, document.offsets)) < len(spans):
+        problem = 'A span lies outside all of the "tokens". Add its token.'
+    if problem:
+        raise InputError(source, document.line, problem)
 
 
 def task_of(documents: Sequence[Document]) -> Task:

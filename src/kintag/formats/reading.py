@@ -9,7 +9,6 @@ from kintag.formats.corpus import Corpus, Stream
 from kintag.formats.detect import detect
 from kintag.formats.source import Line, StrPath, lines_of, name_of
 from kintag.settings import Format, Reading
-from kintag.text.flat import flatten
 from kintag.text.forms import unit_of
 
 _READERS: dict[Format, Callable[[str, Iterator[Line], Reading], Stream]] = {
@@ -39,7 +38,7 @@ def read_corpus(path: StrPath, reading: Reading, *, labelled: bool = False) -> C
 
 
 def collect(opened: Stream, reading: Reading) -> Corpus:
-    documents = list(opened.documents)
+    documents = [d for d in opened.documents if d.text or opened.format != "segmented"]
     task = None
     if any(document.spans is not None for document in documents):
         task = opened.task or jsonl.task_of(documents)
@@ -51,9 +50,7 @@ def collect(opened: Stream, reading: Reading) -> Corpus:
                 is_blank = not document.text.strip()
                 opened.remarks.add("texts without labels", document.line, not is_blank)
             elif opened.format == "jsonl":
-                n_inner = len(document.spans) - len(flatten(document.spans))
-                kind = "spans under a longer one (not learned, but scored)"
-                opened.remarks.add(kind, document.line, n_inner)
+                jsonl.check(opened.source, document, task, opened.remarks)
     spread = documents[:: max(len(documents) // 2000, 1)]
     return Corpus(
         source=opened.source,

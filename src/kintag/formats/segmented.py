@@ -16,17 +16,17 @@ _WORD_AND_TAG = re.compile(r".+[/_][A-Za-z]+")
 
 
 def read(source: str, lines: Iterator[Line], reading: Reading) -> Stream:
-    filled = (line for line in lines if line[1].strip())
-    head = list(islice(filled, 200))
-    if carries_tags([line for _, line in head]):
+    head = list(islice(lines, 200))
+    filled = [line for line in head if line[1].strip()]
+    if carries_tags([line for _, line in filled]):
         raise InputError(
             source,
-            head[0][0],
-            f'The words carry tags, as in "{head[0][1].split()[0]}". Remove those, '
+            filled[0][0],
+            f'The words carry tags, as in "{filled[0][1].split()[0]}". Remove those, '
             "or write one word and its tag a line.",
         )
     unit = unit_of(line for _, line in head)
-    documents = (_document(line.split(), unit, number) for number, line in chain(head, filled))
+    documents = (_document(line.split(), unit, number) for number, line in chain(head, lines))
     return Stream(source=source, format="segmented", documents=documents, task="cws")
 
 
@@ -36,7 +36,7 @@ def carries_tags(lines: Iterable[str]) -> bool:
 
 
 def _document(words: list[str], unit: Unit, line: int) -> Document:
-    text, offsets = join(words, unit)
+    text, offsets = join(words, unit, space_latin=False)  # where words end is the question
     spans = [
         Span(start, end, WORD, word)
         for start, end, word in zip(*offsets.T.tolist(), words, strict=True)

@@ -45,13 +45,10 @@ class ExampleStore:
         except sqlite3.Error as error:
             raise ModelError(f"{self._path} can't be used: {error}.") from error
 
-    def add_build(
-        self, build: str, examples: Mapping[Kind, Sequence[Document]], labels: Sequence[str]
-    ) -> None:
+    def add_build(self, build: str, examples: Mapping[Kind, Sequence[Document]]) -> None:
         """Store a build's examples, all or none, beside those of the build in use."""
-        annotated = _json(list(labels))
         rows = (
-            (kind, build, position, *_columns(document), annotated)
+            (kind, build, position, *_columns(document))
             for kind, documents in examples.items()
             for position, document in enumerate(documents)
         )
@@ -71,7 +68,7 @@ class ExampleStore:
     def documents(self, build: str, kind: Kind) -> list[Document]:
         with self._transaction() as connection:
             rows = connection.execute(
-                "SELECT text, spans, tokens, outside FROM examples"
+                "SELECT text, spans, tokens, outside, labels FROM examples"
                 " WHERE build = ? AND kind = ? ORDER BY position",
                 (build, kind),
             )
@@ -95,17 +92,20 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _columns(document: Document) -> tuple[str, str, str | None, str | None]:
+def _columns(document: Document) -> tuple[str, str, str | None, str | None, str]:
     tokens = document.given_offsets
     return (
         document.text,
         _json([(span.start, span.end, span.label) for span in document.spans or ()]),
         None if tokens is None else _json(tokens.tolist()),
         _json(document.outside) if document.partial else None,
+        _json(sorted(document.annotated)),
     )
 
 
-def _document(text: str, spans: str, tokens: str | None, outside: str | None) -> Document:
+def _document(
+    text: str, spans: str, tokens: str | None, outside: str | None, labels: str
+) -> Document:
     return Document(
         text,
         [Span(start, end, label, text[start:end]) for start, end, label in json.loads(spans)],
@@ -113,4 +113,5 @@ def _document(text: str, spans: str, tokens: str | None, outside: str | None) ->
         presplit=tokens is not None,
         partial=outside is not None,
         outside=tuple(map(tuple, json.loads(outside or "[]"))),
+        annotated=frozenset(json.loads(labels)),
     )

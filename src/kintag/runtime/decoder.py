@@ -126,5 +126,6 @@ class Decoder:
             alpha[now] = reached / total
         scaled, backwards = odds / scale, self._odds.T
         for before, now in reversed(steps):
-            beta[before] = (scaled[now] * beta[now]) @ backwards
+            # Only tags that the text has all but ruled out can reach the ceiling.
+            beta[before] = np.minimum((scaled[now] * beta[now]) @ backwards, 1e150)
         return alpha, beta, scale[:, 0]

@@ -88,7 +88,7 @@ class ModelFolder:
             self.path.mkdir(mode=0o700, exist_ok=True)
             self.path.chmod(0o700)
         (self.path / STORE).touch(mode=0o600)
-        self.store.add_build(manifest.build, examples, manifest.labels)
+        self.store.add_build(manifest.build, examples)
         target = self.build_path(manifest.build)
         target.parent.mkdir(mode=0o700, exist_ok=True)
         target.mkdir(mode=0o700, exist_ok=True)

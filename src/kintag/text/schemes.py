@@ -45,21 +45,19 @@ def parse(tag: str) -> Tag | None:
 
 
 def detect(sentences: Iterable[Sequence[Tag]]) -> Scheme:
-    roles: set[str] = set()
+    roles: Counter[str] = Counter()
     openers: Counter[str] = Counter()  # of spans that don't follow one of their own type
     for tags in sentences:
         previous = ""
         for role, label in tags:
             if label:
-                roles.add(role)
+                roles[role] += 1
                 openers[role] += label != previous
             previous = label
-    if roles & {"L", "U"}:
-        return "bilou"
-    if "M" in roles:
-        return "bmes"
-    if roles & {"E", "S"}:
-        return "bioes"
+    # A stray letter among many spans is a fault in the file, not its scheme.
+    n_bilou, n_bioes = roles["L"] + roles["U"], roles["E"] + roles["S"] + roles["M"]
+    if max(n_bilou, n_bioes) > 0.2 * roles["B"]:
+        return "bilou" if n_bilou > n_bioes else "bmes" if roles["M"] > roles["I"] else "bioes"
     return "iob1" if openers["I"] > openers["B"] else "bio"
 
 

@@ -1,6 +1,7 @@
 """Putting tokens back together as text."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import regex
@@ -12,14 +13,21 @@ _LEANS_LEFT = regex.compile(r"(?i)[.,;:!?%)\]}”’]+|['’](?:s|m|d|re|ve|ll)?
 _LEANS_RIGHT = regex.compile(r"[(\[{“‘$£€#]")
 
 
-def join(tokens: Sequence[str], unit: Unit) -> tuple[str, IntArray]:
-    """The text of some tokens and their offsets in it: a space between words, none in Chinese."""
-    gap = " " if unit == "word" else ""
-    lengths = np.fromiter(map(len, tokens), dtype=np.int32, count=len(tokens))
+def join(tokens: Sequence[str], unit: Unit, *, space_latin: bool = True) -> tuple[str, IntArray]:
+    """The text of some tokens and their offsets in it.
+
+    Words get a space between them. Chinese tokens get none, except between two Latin words.
+    """
+    spaced = [f"{token} " for token in tokens] if unit == "word" else list(tokens)
+    if unit == "character" and space_latin:
+        for i, (a, b) in enumerate(pairwise(tokens)):
+            if len(a) > 1 and len(b) > 1 and (a + b).isascii() and (a + b).isalpha():
+                spaced[i] += " "
+    sizes, lengths = (np.fromiter(map(len, part), np.int32) for part in (spaced, tokens))
     offsets = np.empty((len(tokens), 2), dtype=np.int32)
-    offsets[:, 1] = (lengths + len(gap)).cumsum() - len(gap)
-    offsets[:, 0] = offsets[:, 1] - lengths
-    return gap.join(tokens), offsets
+    offsets[:, 0] = sizes.cumsum() - sizes
+    offsets[:, 1] = offsets[:, 0] + lengths
+    return "".join([*spaced[:-1], *tokens[-1:]]), offsets
 
 
 def likely_glued(tokens: Sequence[str]) -> list[bool]:

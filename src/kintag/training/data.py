@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kintag.document import Document
 from kintag.errors import InputError, KintagError
+from kintag.formats import jsonl
 from kintag.formats.corpus import GROUP, Corpus
 from kintag.formats.reading import read_corpus
 from kintag.formats.source import StrPath
@@ -15,10 +16,11 @@ from kintag.render.progress import Reporter
 from kintag.runtime.folder import ModelFolder
 from kintag.settings import Reading, Task, Unit
 from kintag.text.conventions import learn_splitter
+from kintag.text.duplicates import exact_key
 from kintag.text.forms import unit_of
+from kintag.text.passages import passages
 from kintag.text.splitter import Splitter
 from kintag.training.holdout import Split, hold_out, same_corpus, without_dev
-from kintag.training.passages import passages
 
 MOST_LABELS = 500
 
@@ -55,10 +57,13 @@ def gather(
     if not paths:
         raise KintagError("Name at least one file to train on.")
     corpora: list[Corpus] = []
+    task_is_given = reading.task is not None
     for path in paths:
         corpora.append(corpus := read_corpus(path, reading, labelled=True))
         reporter.note(corpus.summary())
         # Later files are read as the first one's task, and refused if they can't be.
+        if corpus.format == "jsonl" and not task_is_given:
+            _check_same_task(corpora[0], corpus)
         reading = reading.model_copy(update={"task": corpus.task})
     task = corpora[0].labelled_task()
     everything = [document for corpus in corpora for document in corpus.documents]
@@ -77,7 +82,7 @@ def gather(
     if dev_file is None:
         train, dev = _held_out(documents, sources, task, ModelFolder(previous), reporter)
     else:
-        dev = _labelled(corpora[-1])
+        dev = [part for whole in _labelled(corpora[-1]) for part in passages(whole, splitter)]
         train = _apart_from(dev, documents, reporter)
 
     labels = sorted(labels_of(train))
@@ -107,8 +112,20 @@ def report_unknown_labels(data: Data, labels: Sequence[str], reporter: Reporter)
                 )
 
 
+def _check_same_task(first: Corpus, later: Corpus) -> None:
+    own = jsonl.task_of(later.documents)
+    if own != first.task and labels_of(later.documents).isdisjoint(labels_of(first.documents)):
+        problem = f"This holds {own} labels, but {first.source} holds {first.task} labels."
+        raise InputError(later.source, None, problem)
+
+
 def _labelled(corpus: Corpus) -> list[Document]:
-    return [doc for doc in corpus.documents if doc.spans is not None and doc.text.strip()]
+    annotated = frozenset(labels_of(corpus.documents))
+    return [
+        replace(document, annotated=annotated)
+        for document in corpus.documents
+        if document.spans is not None and document.text.strip()
+    ]
 
 
 def _apart_from(
@@ -148,4 +165,7 @@ def _held_out(
     else:
         origin = f", {len(earlier):,} of them as in the model being replaced" if earlier else ""
         reporter.note(f"Held out {len(dev):,} texts as dev{origin}; {len(train):,} are left.")
+        held = {exact_key(document.text) for document in (*train, *dev)}
+        if n_unused := sum(exact_key(document.text) not in held for document in documents):
+            reporter.note(f"Texts left out because they nearly repeat one in dev: {n_unused:,}.")
     return train, dev

@@ -64,9 +64,8 @@ def train_model(
         batches = Batches(examples, n_tags=len(tagset), seed=settings.seed)
         epochs = settings.epochs or plan.n_epochs(batches.n_subwords, batches.per_epoch)
         groups = _groups(tagger, settings)
-        settings = settings.model_copy(
-            update={"epochs": epochs, "learning_rate": groups["encoder"].learning_rate}
-        )
+        chosen = {"epochs": epochs, "learning_rate": groups["encoder"].learning_rate}
+        settings = Settings(**settings.model_dump() | chosen)
         n_steps = epochs * batches.per_epoch
         trainer = Trainer(tagger, groups, batches, n_steps=n_steps, seed=settings.seed)
         reporter.note(

@@ -8,6 +8,7 @@ from kintag.text.duplicates import exact_key, near_key
 
 _SHARE = 0.1
 _MOST_CHARACTERS = 100_000
+_MOST_COPIES = 2
 _FEWEST_TEXTS = 20  # with fewer, a dev score would mean nothing and every text is needed
 
 Split = tuple[list[Document], list[Document]]  # train and dev
@@ -31,9 +32,11 @@ def hold_out(
     for i, source in enumerate(sources):  # a document too large to hold out whole is not a group
         groups[keys[i] if source is None or source_sizes[source] > target else source].append(i)
 
-    # The earlier texts take their labels from the files, where they are still there.
+    # Texts that were held out follow the files: relabelled, or gone. A dev file's texts stay.
     current = {exact_key(document.text): document for document in documents} if earlier else {}
     dev = [current.get(exact_key(document.text), document) for document in earlier]
+    if same_corpus(earlier, documents):
+        dev = [document for document in dev if exact_key(document.text) in current]
     taken = {near_key(document.text) for document in dev}
     size = sum(len(document.text) for document in dev)
     if size < target / 2 and len(documents) >= _FEWEST_TEXTS:
@@ -43,7 +46,9 @@ def hold_out(
         left = sum((labels for key, labels in by_key.items() if key not in taken), Counter[str]())
         copies = Counter(keys)
         for group in sorted(groups.values(), key=lambda group: min(keys[i] for i in group)):
-            new = {keys[i] for i in group} - taken
+            # A text with many copies elsewhere stays in training, or they would all be lost.
+            own = Counter(keys[i] for i in group)
+            new = {key for key in own if copies[key] - own[key] <= _MOST_COPIES} - taken
             labels = sum((by_key[key] for key in new), Counter[str]())
             takes_last = any(count >= left[label] for label, count in labels.items())
             too_many = sum(copies[key] for key in new) > 2 * _SHARE * len(documents)
@@ -61,8 +66,7 @@ def without_dev(documents: Sequence[Document], dev: Sequence[Document]) -> list[
 
 
 def same_corpus(earlier: Sequence[Document], documents: Sequence[Document]) -> bool:
-    """Whether at least half of an earlier model's examples are among these documents."""
-    known = {exact_key(document.text) for document in documents}
-    return 2 * sum(exact_key(document.text) in known for document in earlier) >= max(
-        len(earlier), 1
-    )
+    """Whether at least half of the earlier texts are among these documents."""
+    known = {exact_key(document.text) for document in documents} if earlier else set()
+    n_kept = sum(exact_key(document.text) in known for document in earlier)
+    return 2 * n_kept >= len(earlier) > 0

@@ -7,9 +7,9 @@ import numpy as np
 
 from kintag.arrays import FloatArray
 from kintag.document import OUTSIDE
-from kintag.formats.columns import Layout, Style, style_of, task_of
+from kintag.formats.columns import Layout, Style, has_role, style_of, task_of
 from kintag.settings import Scheme, Task
-from kintag.text.schemes import ROLES, Tag, parse
+from kintag.text.schemes import ROLES, Tag
 from kintag.text.tagset import TagSet
 
 _MOST_BARE_TYPES = 16
@@ -25,13 +25,12 @@ class LabelMap:
     @classmethod
     def of(cls, names: Sequence[str], task: Task | None) -> "LabelMap":
         style: Style = style_of(names)
-        if style == "words" and any(parse(name) for name in names if name != OUTSIDE):
+        if 2 * sum(map(has_role, names)) >= len(names) - 1:
             style = "prefixed"
-        elif style == "words" and task != "pos" and OUTSIDE in names:
+        elif style != "roles":
             # A few bare labels beside O are entity types. In a larger set O is a part of speech.
-            style = "inside" if task == "ner" or len(names) <= _MOST_BARE_TYPES else style
-        elif style == "prefixed" and not any(parse(name) for name in names if name != OUTSIDE):
-            style = "inside"
+            is_ner = task == "ner" or (task is None and len(names) <= _MOST_BARE_TYPES)
+            style = "inside" if is_ner and OUTSIDE in names else "words"
         task = task or task_of(style, set(names))
         layout = Layout(0, 0, style, task)
         return cls(task, [layout.parse(name) for name in names])
@@ -59,9 +58,7 @@ class LabelMap:
                 wanted += ["B", "S"]
             if role in "BS" and not present & {(r, label) for r in wanted}:
                 wanted += ["I"]
-            offsets[
-                i, [tag is not None and tag[1] == label and tag[0] in wanted for tag in self.tags]
-            ] = 0
+            offsets[i, [tag in {(r, label) for r in wanted} for tag in self.tags]] = 0
         return offsets
 
 

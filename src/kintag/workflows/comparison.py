@@ -11,7 +11,7 @@ from kintag.formats.reading import collect, read_corpus
 from kintag.formats.source import StrPath, lines_of, name_of
 from kintag.scoring.pairing import pair
 from kintag.scoring.scores import Scores, mention_key, mentions, score
-from kintag.settings import Reading, Task
+from kintag.settings import Reading
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,9 @@ def _last_two_columns(file: StrPath, reading: Reading) -> tuple[Corpus, Corpus]:
             "predicted tag. Otherwise give two files: GOLD PREDICTED.",
         )
 
-    def column(number: int, task: Task | None) -> Corpus:
-        chosen = reading.model_copy(update={"format": "conll", "tag_column": number, "task": task})
+    def column(number: int, **known: object) -> Corpus:
+        chosen = reading.model_copy(update={"format": "conll", "tag_column": number} | known)
         return collect(conll.read(name_of(file), iter(lines), chosen), chosen)
 
-    gold = column(-2, reading.task)
-    return gold, column(-1, gold.task)
+    gold = column(-2)
+    return gold, column(-1, task=gold.task, scheme=gold.scheme)

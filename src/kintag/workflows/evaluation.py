@@ -8,8 +8,9 @@ from kintag.formats.corpus import Corpus
 from kintag.runtime.tagger import Tagger
 from kintag.scoring.scores import Scores, mentions, score
 from kintag.settings import MemoryMode, Scheme
-from kintag.text.duplicates import exact_key
 from kintag.text.flat import as_input
+from kintag.text.passages import passage_keys
+from kintag.text.splitter import Splitter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,8 +48,12 @@ def evaluate(tagger: Tagger, corpus: Corpus, *, raw: bool = False) -> Evaluation
         predicted = tagger.tag_many(as_input(document, task, raw=raw) for document in gold)
         return score(gold, list(predicted), task, seen=seen)
 
-    keys = [exact_key(document.text) for document in gold]
-    stored, dev = ({exact_key(d.text) for d in part} for part in (examples, tagger.examples("dev")))
+    splitter = Splitter(tagger.unit)
+    keys = [passage_keys(document, splitter) for document in gold]
+    stored, dev = (
+        {key for document in part for key in passage_keys(document, splitter)}
+        for part in (examples, tagger.examples("dev"))
+    )
     is_joint = task == "pos" and tagger.unit == "character" and not raw
     return Evaluation(
         scores=run(raw=raw),
@@ -56,6 +61,6 @@ def evaluate(tagger: Tagger, corpus: Corpus, *, raw: bool = False) -> Evaluation
         memory=tagger.memory_mode,
         scheme=corpus.scheme,
         n_texts=len(gold),
-        n_in_memory=sum(key in stored for key in keys),
-        n_in_dev=sum(key in dev for key in keys),
+        n_in_memory=sum(own <= stored for own in keys),
+        n_in_dev=sum(own <= dev for own in keys),
     )

@@ -8,11 +8,17 @@ from itertools import pairwise
 import numpy as np
 
 from kintag.document import Document, as_offsets, span_offsets
+from kintag.text.duplicates import exact_key
 from kintag.text.flat import tokens_of
 from kintag.text.sentences import sentence_stops
 from kintag.text.splitter import Splitter, words_at
 
 _LONGEST_WHOLE = 1000  # characters
+
+
+def passage_keys(document: Document, splitter: Splitter) -> set[bytes]:
+    """The keys under which a document would be found among stored examples."""
+    return {exact_key(part.text) for part in passages(document, splitter)}
 
 
 def passages(document: Document, splitter: Splitter) -> Iterator[Document]:

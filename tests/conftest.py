@@ -2,12 +2,13 @@ import socket
 import subprocess
 import sys
 
+import kintag  # first, because it turns the other libraries' telemetry off
+
+# isort: split
 import pytest
 import tiny
 import torch
 from hypothesis import settings
-
-import kintag
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150

@@ -42,7 +42,7 @@ def train_model(
     device = plan.device_of(settings)
     if settings.threads:
         torch.set_num_threads(settings.threads)
-    name = settings.encoder or plan.ENCODERS[data.unit]
+    name = settings.encoder or plan.default_encoder(data.train)
     tagset = TagSet(data.labels, data.task, data.unit)
     with workspace(output) as space:
         tagger, settings = _new_tagger(name, tagset, settings, device)

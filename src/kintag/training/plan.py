@@ -1,20 +1,35 @@
 """The defaults. They depend on the script, the encoder's size and the corpus's, never the clock."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import regex
 import torch
 
+from kintag.document import Document
 from kintag.errors import KintagError
-from kintag.settings import Settings, Unit
+from kintag.settings import Settings
+from kintag.text.forms import fold
 
-ENCODERS: dict[Unit, str] = {
-    "word": "intfloat/e5-small-v2",
-    "character": "google-bert/bert-base-chinese",
-}
-_CPU_LAYERS = {"google-bert/bert-base-chinese": 6}  # half the cost, and no worse at segmenting
+ENGLISH = "intfloat/e5-small-v2"
+CHINESE = "google-bert/bert-base-chinese"
+MULTILINGUAL = "FacebookAI/xlm-roberta-base"
+_CPU_LAYERS = {CHINESE: 6}  # half the cost, and no worse at segmenting
 _CPU_PARAMETERS = 22e6  # trained at most: all of a small encoder, three layers of a base one
 _SUBWORDS_SEEN = 800_000  # over a whole run
 _FEWEST_STEPS = 200
+
+
+def default_encoder(documents: Sequence[Document]) -> str:
+    """By the letters of the text: Chinese, unaccented Latin, or anything else."""
+    sample = fold("".join(d.text[:500] for d in documents[:: max(len(documents) // 1000, 1)]))
+    n_letters, n_han, n_ascii = (
+        len(regex.findall(letters, sample)) for letters in (r"\p{L}", r"\p{Han}", "[A-Za-z]")
+    )
+    n_others = n_letters - n_han - n_ascii
+    if n_others > 0.01 * n_letters:
+        return MULTILINGUAL
+    return CHINESE if n_han > 0.05 * n_letters else ENGLISH
 
 
 def device_of(settings: Settings) -> torch.device:

@@ -138,7 +138,7 @@ def test_conllu_without_spacing_joins_chinese_and_spells_out_contractions(corpus
 
 
 def test_native_lines_tell_unlabelled_partial_and_complete_apart(corpus):
-    span = {"start": 3, "end": 7, "label": "SITE"}
+    span = {"start": 3.0, "end": 7, "label": " SITE "}
     records = [
         {"text": "At Elm ", "id": 7},
         {"text": "At Elm ", "spans": []},
@@ -171,6 +171,7 @@ def test_native_lines_tell_unlabelled_partial_and_complete_apart(corpus):
         ("主变/n 跳闸/v 。/w\n", 1, "carry tags"),
         ('{"text": "a"}\n{"text": "b",}\n', 2, "JSON"),
         ('{"text": "a"}\n{"txt": "b"}\n', 2, '"text"'),
+        ('[\n  {"text": "a"}\n]\n', 1, "JSON array"),
         ('{"text": "\\ud83d"}\n', 1, "surrogate"),
         ('{"text": "a", "x": ' + "[" * 100_000 + "\n", 1, "nested"),
         ('{"text": "a", "spans": [{"start": 0, "end": 2, "label": "X"}]}', 1, "outside the text"),

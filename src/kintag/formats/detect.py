@@ -12,7 +12,7 @@ from kintag.formats.segmented import carries_tags
 from kintag.settings import Format
 from kintag.text.forms import unit_of
 
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*("|\}|$)')
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*("|\}|$)|\[$')
 _WORD_TAG = re.compile(r"[!-`{-~]{1,12}|[a-z]{1,5}")  # such as NOUN, PRP$, ^ or nr
 
 

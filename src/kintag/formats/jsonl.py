@@ -26,6 +26,11 @@ def read(source: str, lines: Iterator[Line], reading: Reading) -> Stream:
         for number, line in lines:
             if not line.strip():
                 continue
+            if line.lstrip()[0] == "[":
+                problem = (
+                    "This is a JSON array. Write its objects one a line, without the brackets."
+                )
+                raise InputError(source, number, problem)
             try:
                 record = json.loads(line)
                 if "\\ud" in line or "\\uD" in line:
@@ -77,10 +82,15 @@ def _list(record: dict[str, Any], key: str) -> list[Any]:
     return items
 
 
+def _is_whole(value: object) -> bool:
+    """Data frames write 8 as 8.0."""
+    return type(value) is int or (type(value) is float and value.is_integer())
+
+
 def _stretch(pair: object, text: str, name: str) -> tuple[int, int]:
-    if not (isinstance(pair, list) and len(pair) == 2 and all(type(n) is int for n in pair)):
+    if not (isinstance(pair, list) and len(pair) == 2 and all(map(_is_whole, pair))):
         raise ValueError(f"A {name} needs a whole-number start and end, not {str(pair)[:60]}.")
-    start, end = pair
+    start, end = map(int, pair)
     if not 0 <= start < end <= len(text):
         raise ValueError(
             f"The {name} {start}-{end} is empty or outside the text, which has {len(text)} "
@@ -92,7 +102,7 @@ def _stretch(pair: object, text: str, name: str) -> tuple[int, int]:
 def _span(item: object, text: str, line: int | None, remarks: Remarks) -> Span:
     if not isinstance(item, dict) or not isinstance(label := item.get("label"), str):
         raise ValueError('A span is an object such as {"start": 0, "end": 4, "label": "SITE"}.')
-    if not label.strip():
+    if not (label := label.strip()):
         raise ValueError("A span's label is empty.")
     start, end = _stretch([item.get("start"), item.get("end")], text, "span")
     surface = text[start:end]

@@ -132,9 +132,12 @@ class Builder:
         else:
             voting = int8.calibration.voting
             scores, keys = self._encode(exact, self._dev.prepared.pieced, "Dev in float")
-            if int8.index is not None and voting.mode == "knn":
-                scores = voting.apply(scores, int8.index.search(keys, threads=self._threads))
             rounded, full = int8.calibration.dev_scores[voting.mode], self._dev.score(scores)
+            if int8.index is not None and voting.mode == "knn":
+                neighbours = int8.index.search(keys, threads=self._threads)
+                voted = self._dev.score(voting.apply(scores, neighbours))
+                # The vote was fitted to int8, so float may also go without where it is free to.
+                full = voted if self._settings.memory else max(voted, full)
             holds = full - rounded <= _MOST_LOSS
             finding = f"Dev {self._metric}: float {100 * full:.2f}, int8 {100 * rounded:.2f}"
         self._reporter.note(f"{finding}. Keeping {'int8' if holds else 'float'}.")

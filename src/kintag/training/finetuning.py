@@ -65,7 +65,7 @@ def train_model(
         epochs = settings.epochs or plan.n_epochs(batches.n_subwords, batches.per_epoch)
         groups = _groups(tagger, settings)
         chosen = {"epochs": epochs, "learning_rate": groups["encoder"].learning_rate}
-        settings = Settings(**settings.model_dump() | chosen)
+        settings = Settings.model_validate(settings.model_dump() | chosen)
         n_steps = epochs * batches.per_epoch
         trainer = Trainer(tagger, groups, batches, n_steps=n_steps, seed=settings.seed)
         reporter.note(

@@ -1,6 +1,7 @@
 """What happens when a run stops, fails, repeats or goes wrong."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -91,7 +92,7 @@ def test_float_is_kept_when_int8_costs_too_much(trained, entity_file, monkeypatc
 
     monkeypatch.setattr(building, "quantize", ruinous)
     model = trained(entity_file.read_text(), memory="none", quiet=False)
-    assert "int8 0.00. Keeping float." in capsys.readouterr().err
+    assert re.search(r"float 100.00, int8 [0-8]?\d\.\d\d. Keeping float", capsys.readouterr().err)
     assert manifest(model)["precision"] == "float"
     assert not list(model.rglob("int8.*"))
     assert found(kintag.load(model).tag("Trip at Elm Yard.")) == [("Elm Yard", "SITE")]

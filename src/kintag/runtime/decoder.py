@@ -11,7 +11,7 @@ from kintag.text.tagset import TagSet
 
 _LANE = 512  # tokens; a longer text is cut about this often, where no span can be
 _MOST_DOUBT = 0.05
-_WORKING_CELLS = 1 << 20  # bounds the temporary arrays
+_WORKING_CELLS = 1 << 17  # bounds the temporary arrays
 _FLOOR = -100.0  # keeps every allowed path above zero in float64
 
 

@@ -11,26 +11,90 @@ from sacremoses import MosesDetokenizer
 import kintag
 from kintag.text.splitter import characters
 
-PEOPLES_DAILY_CHARACTERS = 440_000
+# Characters of People's Daily. The larger is the size of the bakeoff's PKU training file.
+PEOPLES_DAILY = {"pku": 440_000, "pku-large": 1_800_000}
+_AS_THEY_ARE = {
+    "conll": "conll2003/{}.txt",
+    "resume": "resume/{}.char.bmes",
+    "ewt": "ud_en_ewt/{}.conllu",
+    "ud-zh": "ud_zh_gsd_r1.4/{}.conllu",
+}
+NAMES = [*_AS_THEY_ARE, *PEOPLES_DAILY, "power-grid", "cluener", "weibo", "msra"]
 
 
 def splits(name: str, data: Path, scratch: Path) -> tuple[Path, Path | None, Path]:
     """The train, dev and test files of a corpus."""
-    if name == "pku":
-        return peoples_daily(data, scratch), None, data / "sighan2005/pku/test.utf8"
-    pattern = {
-        "conll": "conll2003/{}.txt",
-        "resume": "resume/{}.char.bmes",
-        "ewt": "ud_en_ewt/{}.conllu",
-    }[name]
-    return (
-        data / pattern.format("train"),
-        data / pattern.format("dev"),
-        data / pattern.format("test"),
+    parts = ("train", "dev", "test")
+    if name in _AS_THEY_ARE:
+        return tuple(data / _AS_THEY_ARE[name].format(part) for part in parts)
+    if name in PEOPLES_DAILY:
+        train = peoples_daily(data, scratch, PEOPLES_DAILY[name])
+        return train, None, data / "sighan2005/pku/test.utf8"
+    if name == "weibo":
+        return tuple(weibo(data / f"weibo/{part}.conll", scratch) for part in parts)
+    if name == "cluener":  # its test file has no labels
+        train, test = (cluener(data / f"cluener/{part}.json", scratch) for part in parts[:2])
+        return train, None, test
+    if name == "msra":
+        return msra_pieces(data / "msra", scratch), None, data / "msra/test.txt"
+    return data / "power_grid/train.txt", None, data / "power_grid/test.txt"
+
+
+def weibo(path: Path, scratch: Path) -> Path:
+    """Without the digits that give each character's place in its word."""
+    text = re.sub(r"(?m)^(.+?)\d+\t", r"\1\t", path.read_text(encoding="utf-8"))
+    (cleaned := scratch / path.name).write_text(text, encoding="utf-8")
+    return cleaned
+
+
+def cluener(path: Path, scratch: Path) -> Path:
+    documents = []
+    for record in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
+        spans = [
+            kintag.Span(start, last + 1, label, text)
+            for label, mentions in record["label"].items()
+            for text, places in mentions.items()
+            for start, last in places
+        ]
+        documents.append(kintag.Document(record["text"], sorted(spans, key=lambda s: s.start)))
+    return save(documents, scratch / f"{path.stem}.jsonl")
+
+
+def msra_pieces(folder: Path, scratch: Path) -> Path:
+    """The three public pieces of the training set, about a sixth of it."""
+    sentences, tags = (
+        (folder / f"train_piece_val/{name}.txt").read_text(encoding="utf-8").splitlines()
+        for name in ("sentences", "tags")
     )
+    (val := scratch / "val.txt").write_text(
+        "\n\n".join(
+            "\n".join(map("\t".join, zip(words.split(), own.split(), strict=True)))
+            for words, own in zip(sentences, tags, strict=True)
+        ),
+        encoding="utf-8",
+    )
+    pieces = (folder / "train_piece_a.txt", folder / "train_piece_b.txt", val)
+    return save([d for piece in pieces for d in kintag.read(piece)], scratch / "msra.jsonl")
 
 
-def peoples_daily(data: Path, scratch: Path) -> Path:
+def power_raw(data: Path, scratch: Path) -> Path:
+    """The regulations, less each line whose Han characters hold a test sentence or lie in one."""
+
+    def bare(text: str) -> str:
+        return re.sub("[^\u4e00-\u9fff]", "", text)
+
+    test = {bare(d.text) for d in kintag.read(data / "power_grid/test.txt")} - {""}
+    joined = "\n".join(test)
+    lines = (data / "power_raw/regulations.txt").read_text(encoding="utf-8").splitlines()
+    kept = [
+        kintag.Document(line)
+        for line in lines
+        if (own := bare(line)) not in joined and not any(sentence in own for sentence in test)
+    ]
+    return save(kept, scratch / "regulations.jsonl")
+
+
+def peoples_daily(data: Path, scratch: Path, n_characters: int) -> Path:
     """A random part of People's Daily, without compound marks or any line of the PKU test."""
     test = {"".join(d.text.split()) for d in kintag.read(data / "sighan2005/pku/test.utf8")}
     lines = [
@@ -42,7 +106,7 @@ def peoples_daily(data: Path, scratch: Path) -> Path:
     kept, size = [], 0
     for line in lines:
         text = "".join(line.split())
-        if size < PEOPLES_DAILY_CHARACTERS and text not in test:
+        if size < n_characters and text not in test:
             kept.append(line + "\n")
             size += len(text)
     (path := scratch / "peoples_daily.txt").write_text("".join(kept), encoding="utf-8")

@@ -78,3 +78,11 @@ def ner_model(trained, entity_file):
 @pytest.fixture(scope="session")
 def ner(ner_model):
     return kintag.load(ner_model)
+
+
+@pytest.fixture(scope="session")
+def lattice_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lattice")
+    file = tiny.write_jsonl(folder / "train.jsonl", tiny.chinese_entities(500))
+    kintag.train(file, output=folder / "model", epochs=25, memory="none", quiet=True)
+    return folder / "model"

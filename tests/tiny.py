@@ -84,6 +84,21 @@ def chinese_sentences(n, seed=0):
         yield [words[0], number, *words[1:], ("。", "PUNCT")]
 
 
+def chinese_entities(n, seed=0):
+    """Made-up names in the same places, so that only a lexicon can tell a site from a part."""
+    rng = random.Random(seed)
+    names = list(dict.fromkeys(made_up_name(rng) for _ in range(99)))
+    for _ in range(n):
+        words = [rng.choice(CHINESE_WORDS[tag]) for tag in ("ADV", "VERB")]
+        a, b = rng.sample(range(80), 2)
+        first, second = (f"[{names[i]}|{('SITE', 'PART')[i % 2]}]" for i in (a, b))
+        yield marked(f"{first}和{second}{''.join(words)}。")
+
+
+def made_up_name(rng):
+    return "".join(rng.choices("甲乙丙丁戊己庚辛壬癸", k=rng.choice([3, 4])))
+
+
 def write_jsonl(path, documents):
     lines = [json.dumps(document.to_dict(), ensure_ascii=False) + "\n" for document in documents]
     path.write_text("".join(lines), encoding="utf-8")

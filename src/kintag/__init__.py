@@ -11,6 +11,7 @@ os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 from kintag.api import evaluate, import_model, load, read, train
 from kintag.document import Document, Evidence, Span, Token
 from kintag.errors import InputError, KintagError, ModelError
+from kintag.memory.terms import Term
 from kintag.runtime.tagger import Tagger
 from kintag.scoring.scores import Scores
 
@@ -23,6 +24,7 @@ __all__ = [
     "Scores",
     "Span",
     "Tagger",
+    "Term",
     "Token",
     "evaluate",
     "import_model",

@@ -11,6 +11,7 @@ from kintag.render.progress import Reporter
 from kintag.runtime.tagger import Tagger
 from kintag.settings import MemoryMode, Reading, Scheme, Settings
 from kintag.training.data import gather
+from kintag.training.resources import gather_resources
 from kintag.training.workspace import check_output
 from kintag.workflows import evaluation
 from kintag.workflows.evaluation import Evaluation
@@ -46,9 +47,10 @@ def train(
     folder, reporter = Path(output), Reporter(quiet=quiet)
     check_output(folder)
     data = gather(files, dev, reading, previous=folder, reporter=reporter)
+    resources = gather_resources(settings, data, reading, reporter)
     with needs_extra("train"):
-        from kintag.training.finetuning import train_model
-    train_model(data, folder, settings, resume=resume, reporter=reporter)
+        from kintag.training.run import train_model
+    train_model(data, resources, folder, settings, resume=resume, reporter=reporter)
     return load(folder, threads=settings.threads)
 
 

@@ -9,6 +9,7 @@ Array: TypeAlias = NDArray[Any]
 BoolArray: TypeAlias = NDArray[np.bool_]
 FloatArray: TypeAlias = NDArray[np.floating[Any]]
 IntArray: TypeAlias = NDArray[np.signedinteger[Any]]
+HashArray: TypeAlias = NDArray[np.uint64]
 
 
 def runs(starts: IntArray, lengths: IntArray) -> IntArray:

@@ -1,8 +1,9 @@
 """The choices a user makes, as typed objects that the CLI and kintag.json follow."""
 
-from typing import Any, Literal, Self
+from os import PathLike, fspath
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from kintag.errors import KintagError
 
@@ -12,7 +13,15 @@ Format = Literal["text", "jsonl", "conll", "conllu", "segmented"]
 Scheme = Literal["iob1", "bio", "bioes", "bmes", "bilou"]
 MemoryMode = Literal["none", "knn"]
 Head = Literal["softmax", "crf"]
+Positions = Literal["erp", "flat"]
 Precision = Literal["int8", "float"]
+LATTICE = "lattice"  # the name of the encoder that needs no download
+
+PathName = Annotated[str, BeforeValidator(lambda v: fspath(v) if isinstance(v, PathLike) else v)]
+Paths = Annotated[
+    tuple[PathName, ...],
+    BeforeValidator(lambda v: (v,) if isinstance(v, str | PathLike) else v or ()),
+]
 
 
 class _Options(BaseModel):
@@ -43,16 +52,22 @@ class Reading(_Options):
 class Settings(_Options):
     """How to make a model. Whatever is left as None is chosen from the data."""
 
-    encoder: str | None = Field(default=None, description="A Hugging Face name or a folder.")
-    head: Head = Field(default="softmax", description="What turns vectors into tags.")
+    encoder: str | None = Field(
+        default=None, description="lattice, a Hugging Face name or a folder. Default: by script."
+    )
+    head: Head | None = Field(
+        default=None, description="What turns vectors into tags. Default: crf for a lattice."
+    )
     memory: MemoryMode | None = Field(
         default=None, description="Whether neighbours vote. Default: if that wins on dev."
     )
     epochs: int | None = Field(
         default=None, ge=1, description="Passes over the data. Default: fewer for more data."
     )
-    patience: int = Field(
-        default=3, ge=1, description="Stop after this many epochs with no gain on dev."
+    patience: int | None = Field(
+        default=None,
+        ge=1,
+        description="Epochs with no gain on dev before stopping. Default: 3; a lattice runs on.",
     )
     seed: int = Field(
         default=0, ge=0, lt=2**32, description="Decides batches, dropout and new weights."
@@ -61,7 +76,7 @@ class Settings(_Options):
         default=None, description="cpu, cuda or cuda:N. Default: CUDA if present."
     )
     layers: int | None = Field(
-        default=None, ge=1, description="Keep this many of the encoder's layers."
+        default=None, ge=1, description="Keep this many of a transformer's layers."
     )
     trained_layers: int | None = Field(
         default=None, ge=0, description="Train this many top layers, over cached lower ones."
@@ -70,12 +85,32 @@ class Settings(_Options):
         default=None, gt=0, allow_inf_nan=False, description="The encoder's peak learning rate."
     )
     window: int = Field(
-        default=128, ge=16, description="Most subwords that the encoder sees at once."
+        default=128, ge=16, description="Most subwords or tokens that the encoder sees at once."
     )
     memory_tokens: int = Field(
         default=250_000, ge=1, description="Most tokens to index; a larger corpus is sampled."
     )
     precision: Precision | None = Field(
-        default=None, description="Default: int8, unless it loses over 0.3 points on dev."
+        default=None, description="Default: int8 for a transformer, unless it loses 0.3 points."
     )
     threads: int | None = Field(default=None, ge=1, description="CPU threads. Default: all cores.")
+
+    # Any of these, with a transformer as the encoder, puts the lattice over it.
+    lattice: bool | None = Field(default=None, description="Put the lattice over a transformer.")
+    lexicon: Paths = Field(default=(), description="A word list for the lattice to match.")
+    general_lexicon: bool | None = Field(
+        default=None, description="Match a general Chinese lexicon. Default: for Chinese text."
+    )
+    mentions: bool | None = Field(
+        default=None, description="Match the training data's own mentions. Default: yes."
+    )
+    vectors: PathName | None = Field(
+        default=None, description="Starting vectors: a word2vec text file, a hub name or a folder."
+    )
+    text: Paths = Field(default=(), description="Raw text for the lattice to learn from first.")
+    lattice_layers: int | None = Field(
+        default=None, ge=1, le=12, description="Layers of lattice attention. Default: 1."
+    )
+    positions: Positions | None = Field(
+        default=None, description="Explicit relative positions, or FLAT's. Default: erp."
+    )

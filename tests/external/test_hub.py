@@ -5,6 +5,7 @@ from tiny import found
 
 import kintag
 from kintag.samples import SAMPLES
+from kintag.training.plan import CHINESE
 
 pytestmark = pytest.mark.external
 
@@ -16,14 +17,16 @@ def test_a_hub_classifier_is_imported_in_int8(tmp_path, capsys):
     assert found(document) == [("Maria Lindqvist", "PER"), ("Lisbon", "LOC"), ("Siemens", "ORG")]
 
 
-def test_the_demo_runs_with_the_default_encoder(cli):
-    result = cli("demo")
-    assert result.returncode == 0, result.stderr
-    assert "[oil leak FAULT]" in result.stdout
+def test_english_trains_with_its_default_encoder(tmp_path):
+    tagger = kintag.train(SAMPLES["word"], output=tmp_path / "model", epochs=8)
+    report = "The crew from Marsh End found an oil leak under the spare transformer."
+    assert ("oil leak", "FAULT") in found(tagger.tag(report))
 
 
-def test_chinese_trains_with_its_default_encoder(tmp_path):
-    tagger = kintag.train(SAMPLES["character"], output=tmp_path / "model", epochs=8)
+def test_the_lattice_trains_over_chinese_bert_from_its_embeddings(tmp_path, capsys):
+    options = {"lattice": True, "vectors": CHINESE, "layers": 2, "trained_layers": 1, "epochs": 8}
+    tagger = kintag.train(SAMPLES["character"], output=tmp_path / "model", **options)
+    assert "starting vectors for 100% of the training tokens" in capsys.readouterr().err
     assert ("渗油", "FAULT") in found(tagger.tag("柳河站１号主变发生渗油。"))
 
 

@@ -31,7 +31,7 @@ TEXTS = ["Trip at Elm Yard", "We lost Oak Hill", "The relay at Thrandlewick fail
 @pytest.fixture(scope="module")
 def pieced(encoder):
     piecer = load_piecer(encoder, tiny.config(), "word", window=64)
-    return piecer((text, Splitter("word").split(text)) for text in TEXTS)
+    return piecer([(text, Splitter("word").split(text)) for text in TEXTS])
 
 
 def new_tagger(kind):

@@ -42,7 +42,8 @@ def test_batches_answer_for_each_token_once_at_its_first_subword(piecer):
     words = ["relay", "zzz", "cable", "q" * 90] * 30
     whole = piecer([join(words, "word"), join([], "word"), join(words[:3], "word")])
     expected = np.array([pieces(piecer, word)[0] for word in words + words[:3]])
-    for pieced, tokens in [(whole, np.arange(123)), whole.subset(np.array([1, 2, 7]))]:
+    some = [token for *_, start, stop in whole.windows[[1, 2, 7]] for token in range(start, stop)]
+    for pieced, tokens in [(whole, range(123)), (whole.only(np.array([1, 2, 7])), some)]:
         read = []
         for rows in pieced.equal_batches(40):
             inputs, owners = pieced.batch(rows)
@@ -51,4 +52,4 @@ def test_batches_answer_for_each_token_once_at_its_first_subword(piecer):
             assert inputs["ids"][:, [0, -1]].tolist() == [[2, 3]] * len(rows)
             firsts = inputs["ids"].ravel()[inputs["firsts"]]
             read += zip(owners, map(piecer.tokenizer.id_to_token, firsts), strict=True)
-        assert sorted(read) == list(enumerate(expected[tokens]))
+        assert sorted(read) == [(token, expected[token]) for token in tokens]

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kintag.cli import demo, files, making, measuring, tagging
+from kintag.cli import demo, files, making, measuring, tagging, terms
 from kintag.errors import KintagError
 from kintag.render.progress import Reporter
 
@@ -23,6 +23,7 @@ app.command()(measuring.evaluate)
 app.command()(measuring.score)
 app.command()(files.convert)
 app.command()(files.inspect)
+app.add_typer(terms.app, name="terms")
 
 
 def main() -> None:

@@ -34,6 +34,14 @@ def train(
     memory_tokens: o.MemoryTokens = None,
     precision: o.Precision = None,
     threads: o.Threads = None,
+    lattice: Annotated[bool | None, setting("lattice", o.LATTICE)] = None,
+    lexicon: Annotated[list[str] | None, setting("lexicon", o.LATTICE)] = None,
+    general_lexicon: Annotated[bool | None, setting("general_lexicon", o.LATTICE)] = None,
+    mentions: Annotated[bool | None, setting("mentions", o.LATTICE)] = None,
+    vectors: Annotated[str | None, setting("vectors", o.LATTICE)] = None,
+    text: Annotated[list[str] | None, setting("text", o.LATTICE)] = None,
+    lattice_layers: Annotated[int | None, setting("lattice_layers", o.LATTICE)] = None,
+    positions: Annotated[settings.Positions | None, setting("positions", o.LATTICE)] = None,
 ) -> None:
     """Train a model on labelled files."""
     arguments = given(locals())

@@ -32,11 +32,14 @@ Scheme = Annotated[
 TagColumn = Annotated[int | None, Option(help="Counted from 1.", rich_help_panel=_READING)]
 
 
-def setting(name: str) -> Any:
+LATTICE = "The lattice"
+
+
+def setting(name: str, panel: str = "Settings") -> Any:
     """The option for a field of Settings, which holds its help, its default and its checks."""
     field = Settings.model_fields[name]
-    default = "" if field.default is None else f" Default: {field.default}."
-    return Option(help=f"{field.description}{default}", rich_help_panel="Settings")
+    default = "" if field.default in (None, ()) else f" Default: {field.default}."
+    return Option(help=f"{field.description}{default}", rich_help_panel=panel)
 
 
 Memory = Annotated[settings.MemoryMode | None, setting("memory")]

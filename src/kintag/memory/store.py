@@ -1,14 +1,13 @@
 """The labelled examples of a model, in SQLite. Everything else in the memory derives from them."""
 
 import json
-import sqlite3
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 from kintag.document import Document, Span, as_offsets
 from kintag.errors import ModelError
+from kintag.memory.database import transaction
 
 Kind = Literal["train", "dev"]
 
@@ -29,21 +28,8 @@ CREATE UNIQUE INDEX IF NOT EXISTS by_position ON examples (build, kind, position
 
 
 class ExampleStore:
-    """Each call opens its own connection, so threads and processes can share a store."""
-
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
-
-    @contextmanager
-    def _transaction(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-        # In mode rw SQLite falls back to reading alone where the file is write-protected.
-        uri = f"{self._path.as_uri()}?mode={'rwc' if create else 'rw'}"
-        try:
-            with closing(sqlite3.connect(uri, uri=True, timeout=60)) as connection, connection:
-                connection.execute("PRAGMA secure_delete = ON")
-                yield connection
-        except sqlite3.Error as error:
-            raise ModelError(f"{self._path} can't be used: {error}.") from error
 
     def add_build(self, build: str, examples: Mapping[Kind, Sequence[Document]]) -> None:
         """Store a build's examples, all or none, beside those of the build in use."""
@@ -52,7 +38,7 @@ class ExampleStore:
             for kind, documents in examples.items()
             for position, document in enumerate(documents)
         )
-        with self._transaction(create=True) as connection:
+        with transaction(self._path, create=True) as connection:
             connection.executescript(_SCHEMA)
             connection.executemany(
                 "INSERT OR IGNORE INTO examples"
@@ -62,11 +48,11 @@ class ExampleStore:
             )
 
     def drop_other_builds(self, build: str) -> None:
-        with self._transaction() as connection:
+        with transaction(self._path) as connection:
             connection.execute("DELETE FROM examples WHERE build != ?", (build,))
 
     def documents(self, build: str, kind: Kind) -> list[Document]:
-        with self._transaction() as connection:
+        with transaction(self._path) as connection:
             rows = connection.execute(
                 "SELECT text, spans, tokens, outside, labels FROM examples"
                 " WHERE build = ? AND kind = ? ORDER BY position",
@@ -76,7 +62,7 @@ class ExampleStore:
 
     def texts(self, build: str, positions: Collection[int]) -> dict[int, tuple[int, str]]:
         """The id and text of training examples, by position."""
-        with self._transaction() as connection:
+        with transaction(self._path) as connection:
             rows = connection.execute(
                 "SELECT position, id, text FROM examples WHERE build = ? AND kind = 'train'"
                 " AND position IN (SELECT value FROM json_each(?))",

@@ -1,5 +1,9 @@
 """Losses over sets of allowed tags: a token's own softmax, or a linear-chain CRF."""
 
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -25,20 +29,53 @@ class CRF(nn.Module):
     def forward(self, scores: Tensor, allowed: Tensor, lengths: Tensor) -> Tensor:
         """-log P(the path keeps to allowed tags), averaged over sentences. Shapes as above."""
         both = torch.stack([scores, scores.masked_fill(~allowed, -torch.inf)], dim=1)
-        padded = nn.utils.rnn.pad_sequence(list(both.split(lengths.tolist())))
-        free, kept = self._log_partition(padded.double(), lengths).unbind(-1)
-        return (free - kept).mean().to(scores.dtype)
-
-    def _log_partition(self, scores: Tensor, lengths: Tensor) -> Tensor:
-        """The forward algorithm on rescaled probabilities: one small matrix product a step."""
-        peaks = scores.detach().amax(-1, keepdim=True)  # (steps, sentences, 2, 1)
         moves = self.transitions.double().exp() * self.legal
-        alpha = None
-        totals = []
-        for emission in (scores - peaks).exp():  # (sentences, 2, tags)
-            alpha = emission if alpha is None else (alpha @ moves) * emission
-            totals.append(alpha.sum(-1, keepdim=True))
-            alpha = alpha / totals[-1]
-        steps = (torch.stack(totals).log() + peaks).squeeze(-1)  # (steps, sentences, 2)
-        inside = torch.arange(len(scores), device=scores.device)[:, None] < lengths
-        return (steps * inside[..., None]).sum(0)
+        free, kept = _log_partition(both.double(), moves, lengths).unbind()
+        loss: Tensor = (free - kept) / len(lengths)
+        return loss.to(scores.dtype)
+
+
+class _LogPartition(torch.autograd.Function):
+    """The forward algorithm on rescaled probabilities, with one small matrix product a step.
+
+    Its gradient is the marginals, which the backward algorithm finds far sooner than autograd.
+    """
+
+    @staticmethod
+    def forward(context: Any, scores: Tensor, moves: Tensor, lengths: Tensor) -> Tensor:
+        """(tokens, variants, tags) to (variants,), summed over the sentences."""
+        # Step-major order, longest sentence first: those that go on are the front of each step.
+        ends = lengths.cpu().cumsum(0)
+        lengths, by_length = lengths.cpu().sort(descending=True, stable=True)
+        starts = ends[by_length] - lengths
+        steps = torch.arange(int(lengths[0]))[:, None]
+        order = (starts + steps)[steps < lengths].to(scores.device)
+        n_variants, n_tags = scores.shape[1:]
+        sizes = ((steps < lengths).sum(1) * n_variants).tolist()
+
+        peaks = scores.amax(-1, keepdim=True)
+        odds = (scores - peaks).exp()[order].view(-1, n_tags)
+        alpha, totals, before = odds.clone(), odds.new_empty(len(odds), 1), None
+        for now, total in zip(alpha.split(sizes), totals.split(sizes), strict=True):
+            if before is not None:
+                now.mul_(before[: len(now)] @ moves)
+            before = now.div_(torch.sum(now, 1, keepdim=True, out=total))
+        context.saved = alpha, odds.div_(totals), moves, order, sizes
+        return totals.log().view(-1, n_variants).sum(0) + peaks.sum((0, 2))
+
+    @staticmethod
+    def backward(context: Any, weights: Tensor) -> tuple[Tensor, Tensor, None]:
+        alpha, odds, moves, order, sizes = context.saved
+        beta, onward, backwards = torch.ones_like(alpha), torch.zeros_like(alpha), moves.T
+        steps = list(zip(*(part.split(sizes) for part in (odds, beta, onward)), strict=True))
+        for (odds_now, beta_now, _), (_, beta_before, reached) in pairwise(reversed(steps)):
+            ahead = torch.mul(odds_now, beta_now, out=reached[: len(odds_now)])
+            torch.mm(ahead, backwards, out=beta_before[: len(ahead)])
+        weighted = alpha.view(len(order), len(weights), -1) * weights[:, None]
+        marginals = torch.empty_like(weighted).index_copy_(
+            0, order, weighted * beta.view_as(weighted)
+        )
+        return marginals, weighted.view_as(alpha).T @ onward, None
+
+
+_log_partition: Callable[[Tensor, Tensor, Tensor], Tensor] = _LogPartition.apply

@@ -6,7 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from kintag.arrays import Array
+from kintag.nn.lattice import LatticeTagger
+from kintag.nn.transformer import TransformerTagger
 
+Tagger = LatticeTagger | TransformerTagger
 OUTPUTS = ("scores", "vectors", "keys")
 
 

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from kintag.nn.crf import CRF
+from kintag.nn.keys import keys_of, projection
 from kintag.nn.layers import FrozenCache, added_to_input, layer_stack, narrowed, rows_at
 from kintag.text.forms import N_SHAPES
 
 _HEAD_WIDTH = 256
-_KEY_HALF = 64
 
 
 class FineTuned(nn.Module):
@@ -95,8 +95,8 @@ class TransformerTagger(nn.Module):
         self.body = body
         self.crf = crf
         table = body.encoder.get_input_embeddings().weight
-        self.context_key = _projection(body.encoder.config.hidden_size)
-        self.word_key = _projection(table.shape[1])
+        self.context_key = projection(body.encoder.config.hidden_size)
+        self.word_key = projection(table.shape[1])
 
     def forward(
         self,
@@ -109,16 +109,7 @@ class TransformerTagger(nn.Module):
         # One spare row: a product with a single row would take a kernel that rounds differently.
         rows = torch.cat([firsts, firsts.new_zeros(1)])
         scores, vectors = self.body(ids, shapes, rows, mask)
-        # A trained top layer says little but the class, so half of a key is the word itself.
         subwords = self.word_key(self.body.encoder.get_input_embeddings()(ids))
         words = (owners[:, :, None] == owners[:, None, :]).to(subwords.dtype) @ subwords
-        halves = (self.context_key(vectors), rows_at(words, rows))
-        keys = torch.cat([nn.functional.normalize(half, dim=-1) for half in halves], dim=-1)
+        keys = keys_of(self.context_key(vectors), rows_at(words, rows))
         return scores[:-1], vectors[:-1], keys[:-1]
-
-
-def _projection(width: int) -> nn.Linear:
-    """A fixed random projection: it roughly keeps distances, and needs no data to fit."""
-    linear = nn.Linear(width, _KEY_HALF, bias=False).requires_grad_(False)
-    nn.init.orthogonal_(linear.weight, generator=torch.Generator().manual_seed(0))
-    return linear

@@ -1,10 +1,11 @@
 """One published build, opened for tagging: its pipeline and its memory."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from kintag.arrays import FloatArray, runs
 from kintag.document import Document, Evidence
@@ -13,7 +14,10 @@ from kintag.memory.evidence import explain
 from kintag.memory.index import INDEX_FILE, TokenIndex
 from kintag.memory.vote import weights
 from kintag.runtime.decoder import Decoded, Decoder
-from kintag.runtime.folder import SPLITTER, TOKENIZER, TRANSITIONS, ModelFolder
+from kintag.runtime.folder import SPLITTER, TRANSITIONS, ModelFolder
+from kintag.runtime.inputs import Reader
+from kintag.runtime.lattices import Latticer
+from kintag.runtime.manifest import Manifest
 from kintag.runtime.network import OnnxNetwork
 from kintag.runtime.pieces import Piecer
 from kintag.runtime.pipeline import Pipeline
@@ -33,13 +37,13 @@ class Build:
         self._has_memory = INDEX_FILE in manifest.files
         if self.mode != "none" and not self._has_memory:
             raise self._no_examples("vote")
+        self._hinted: tuple[object, Pipeline] | None = None
         tagset = TagSet(manifest.labels, manifest.task, manifest.unit)
         try:
-            tokenizer = Tokenizer.from_file(str(path / TOKENIZER))
             self._pipeline = Pipeline(
                 tagset=tagset,
                 splitter=Splitter.load(path / SPLITTER, manifest.unit),
-                piecer=Piecer(tokenizer, manifest.framing, manifest.unit),
+                reader=_reader(path, manifest),
                 network=OnnxNetwork(path / manifest.graphs["encoder"], threads=threads),
                 decoder=Decoder(tagset, np.load(path / TRANSITIONS)),
             )
@@ -53,6 +57,21 @@ class Build:
         except (RuntimeError, OSError, ValueError) as error:
             raise ModelError(f"The index in {self._path} can't be read.") from error
 
+    @property
+    def splitter(self) -> Splitter:
+        return self._pipeline.splitter
+
+    def _with_terms(self) -> Pipeline:
+        """The pipeline, with the terms that the folder holds now."""
+        plain, terms = self._pipeline, self._folder.terms
+        if not isinstance(plain.reader, Latticer):
+            return plain
+        stamp, hinted = terms.stamp(), self._hinted
+        if hinted is None or stamp not in (hinted[0], None):
+            reader = plain.reader.with_terms(terms.all(), plain.tagset, plain.splitter)
+            self._hinted = hinted = stamp, replace(plain, reader=reader)
+        return hinted[1]
+
     def _no_examples(self, purpose: str) -> KintagError:
         return ModelError(
             f"{self._folder.name} holds no examples to {purpose}. Import it again with --examples."
@@ -61,14 +80,14 @@ class Build:
     def tag(self, documents: Sequence[Document], *, evidence: int) -> list[Document]:
         if evidence and not self._has_memory:
             raise self._no_examples("show as evidence")
-        pipeline, voting = self._pipeline, self.manifest.voting
+        pipeline, voting = self._with_terms(), self.manifest.voting
         prepared = pipeline.prepare(documents)
         n_tokens, n_tags = len(prepared.offsets), len(pipeline.tagset)
         scores = np.empty((n_tokens, n_tags), dtype=np.float32)
         kept_keys = None
         votes = self.mode == "knn"
         outputs = ("scores", "keys") if evidence or votes else ("scores",)
-        for tokens, (own, *keys) in pipeline.stream(prepared.pieced, outputs):
+        for tokens, (own, *keys) in pipeline.stream(prepared.windows, outputs):
             scores[tokens] = voting.apply(own, self._index.search(keys[0])) if votes else own
             if evidence:
                 if kept_keys is None:
@@ -90,3 +109,13 @@ class Build:
             n=n,
             voted=self.mode == "knn",
         )
+
+
+def _reader(path: Path, manifest: Manifest) -> Reader:
+    framing = manifest.framing
+    piecer = None if framing is None else Piecer.load(path, framing, manifest.unit)
+    if manifest.hashing is not None:
+        return Latticer.load(path, manifest.hashing, manifest.unit, piecer)
+    if piecer is None:
+        raise ValueError("kintag.json describes no encoder")
+    return piecer

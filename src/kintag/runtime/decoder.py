@@ -12,6 +12,7 @@ from kintag.text.tagset import TagSet
 _LANE = 512  # tokens; a longer text is cut about this often, where no span can be
 _MOST_DOUBT = 0.05
 _WORKING_CELLS = 1 << 17  # bounds the temporary arrays
+_MAJORITY = np.log(0.501)
 _FLOOR = -100.0  # keeps every allowed path above zero in float64
 
 
@@ -41,26 +42,31 @@ class Decoder:
         `scores` are log-scores and `allowed` a mask, both (tokens, tags).
         """
 
-        def emissions(start: int, stop: int) -> FloatArray:
-            part = np.maximum(log_softmax(scores[start:stop]), _FLOOR)
-            return part if allowed is None else np.where(allowed[start:stop], part, -np.inf)
+        def emissions(tokens: slice | IntArray) -> FloatArray:
+            part = np.maximum(log_softmax(scores[tokens]), _FLOOR)
+            return part if allowed is None else np.where(allowed[tokens], part, -np.inf)
 
         cuts = set(bounds.tolist())
         for start, stop in pairwise(bounds.tolist()):
             for block in range(start + _LANE, stop - _LANE // 2, _LANE):
-                if sure := self._sure_boundary(emissions(block - _LANE // 2, block)):
+                if sure := self._sure_boundary(emissions(slice(block - _LANE // 2, block))):
                     cuts.add(block - _LANE // 2 + sure)
         lanes = np.array(sorted(cuts))
 
+        # Lanes of like length go together, because each step of a group costs much the same.
+        order = np.argsort(-np.diff(lanes), kind="stable")
+        starts, lengths = lanes[order], np.diff(lanes)[order]
         n_tags = len(self._tagset)
         tags = np.zeros(len(scores), dtype=np.intp)
         opening, closing = np.zeros((2, len(scores)))
-        costs = lanes * n_tags + np.arange(len(lanes)) * n_tags**2
+        costs = (lengths.cumsum() - lengths + np.arange(len(lengths)) * n_tags) * n_tags
         groups = np.flatnonzero(np.diff(costs // _WORKING_CELLS, prepend=-1)).tolist()
-        for first, last in pairwise(sorted({*groups, len(lanes) - 1})):
-            own = slice(start := lanes[first], stop := lanes[last])
-            found = self._decode(emissions(start, stop), lanes[first : last + 1] - start)
-            tags[own], opening[own], closing[own] = found
+        for first, stop in pairwise([*groups, len(lengths)]):
+            places, lane_numbers = _step_major(lengths[first:stop])
+            own = starts[first:stop][lane_numbers] + places
+            tags[own], opening[own], closing[own] = self._decode(
+                emissions(own), lengths[first:stop]
+            )
         firsts, lasts = self._tagset.ranges(tags)
         confidences = np.exp(np.minimum(opening[firsts] + closing[lasts], 0))
         return Decoded(firsts, lasts, tags[firsts], confidences)
@@ -77,33 +83,41 @@ class Decoder:
         return int(gaps.argmin()) + 2 if gaps.min() < _MOST_DOUBT else 0
 
     def _decode(
-        self, emissions: FloatArray, bounds: IntArray
+        self, emissions: FloatArray, lengths: IntArray
     ) -> tuple[IntArray, FloatArray, FloatArray]:
-        """The best tags, and two terms whose sum, at a span's ends, is its log-probability."""
-        starts, lengths = bounds[:-1], np.diff(bounds)
-        emissions[starts] += np.where(self._tagset.opens, 0, -np.inf)
-        emissions[bounds[1:] - 1] += np.where(self._tagset.closes, 0, -np.inf)
-        # Step-major order, longest sequence first: each step's tokens are one slice, and the
-        # sequences that go on to the next step are the front of it.
-        places = np.arange(len(emissions)) - np.repeat(starts, lengths)
-        order = np.lexsort((-np.repeat(lengths, lengths), places))
-        edges = np.append(0, np.bincount(places).cumsum()).tolist()
-        steps = [
-            (slice(a, a + c - b), slice(b, c))
-            for a, b, c in zip(edges, edges[1:], edges[2:], strict=False)
-        ]
-        packed = emissions[order]
-        best = self._viterbi(packed, steps)
-        odds = np.exp(packed, dtype=np.float64)
-        alpha, beta, scale = self._forward_backward(odds, steps)
+        """The best tags, and two terms whose sum, at a span's ends, is its log-probability.
 
-        back = np.argsort(order)
-        tags, chosen = best[back], (back, best[back])
-        moves = self._moves[np.roll(tags, 1), tags]
-        moves[starts] = 0
-        along = np.cumsum(packed[chosen] + moves - np.log(scale[back]))
+        Both the emissions and the results are in step-major order, longest lane first.
+        """
+        places, lanes = _step_major(lengths)
+        lasts = np.flatnonzero(places == lengths[lanes] - 1)
+        emissions[: len(lengths)] += np.where(self._tagset.opens, 0, -np.inf)
+        emissions[lasts] += np.where(self._tagset.closes, 0, -np.inf)
+        alpha, beta, scale = self._forward_backward(
+            np.exp(emissions, dtype=np.float64), _steps(places)
+        )
+        everywhere, log_scale = np.arange(len(places)), np.log(scale)
+
+        def along(tags: IntArray) -> FloatArray:
+            """(steps, lanes): the running log-weight of these paths."""
+            grid = np.zeros((lengths[0], len(lengths)), dtype=np.intp)
+            grid[places, lanes] = tags
+            moves = np.where(places > 0, self._moves[grid[places - 1, lanes], tags], 0)
+            terms = np.zeros(grid.shape)
+            terms[places, lanes] = emissions[everywhere, tags] + moves - log_scale
+            return terms.cumsum(axis=0)
+
+        # A path that is likelier than all others together has the likeliest tag at each token.
+        # So Viterbi, which costs more than all the rest, is needed only for the other lanes.
+        tags: IntArray = (alpha * beta).argmax(axis=1)
+        totals = along(tags)
+        doubtful = np.flatnonzero(~(totals[-1] > _MAJORITY)[lanes])
+        if len(doubtful):
+            tags[doubtful] = self._viterbi(emissions[doubtful], _steps(places[doubtful]))
+            totals = along(tags)
+        chosen, weights = (everywhere, tags), totals[places, lanes]
         with np.errstate(divide="ignore"):
-            return tags, np.log(alpha[chosen]) - along, np.log(beta[chosen]) + along
+            return tags, np.log(alpha[chosen]) - weights, np.log(beta[chosen]) + weights
 
     def _viterbi(self, emissions: FloatArray, steps: list[tuple[slice, slice]]) -> IntArray:
         totals = emissions.T.copy()  # (tags, tokens), so that the inner loops run over sequences
@@ -129,3 +143,18 @@ class Decoder:
             # Only tags that the text has all but ruled out can reach the ceiling.
             beta[before] = np.minimum((scaled[now] * beta[now]) @ backwards, 1e150)
         return alpha, beta, scale[:, 0]
+
+
+def _step_major(lengths: IntArray) -> tuple[IntArray, ...]:
+    """Each token's place in its lane, and its lane, for lanes that are sorted longest first.
+
+    Each step's tokens are then one slice, and the lanes that go on are the front of it.
+    """
+    return np.nonzero(np.arange(lengths[0])[:, None] < lengths)
+
+
+def _steps(places: IntArray) -> list[tuple[slice, slice]]:
+    """For each step after the first, the slices of the tokens before it and of its own."""
+    edges = [0, *np.bincount(places).cumsum().tolist()]
+    triples = zip(edges, edges[1:], edges[2:], strict=False)
+    return [(slice(a, a + c - b), slice(b, c)) for a, b, c in triples]

@@ -12,16 +12,12 @@ from pydantic import ValidationError
 from kintag.document import Document
 from kintag.errors import ModelError
 from kintag.memory.store import ExampleStore, Kind
+from kintag.memory.terms import TermStore
 from kintag.runtime.manifest import BUILD_NAME, FORMAT_VERSION, Manifest
 
 MANIFEST, STORE, BUILDS = "kintag.json", "memory.sqlite", "builds"
 # In a build:
-WEIGHTS, TOKENIZER, SPLITTER, TRANSITIONS = (
-    "weights.safetensors",
-    "tokenizer.json",
-    "splitter.npz",
-    "transitions.npy",
-)
+WEIGHTS, SPLITTER, TRANSITIONS = "weights.safetensors", "splitter.npz", "transitions.npy"
 _DRAFT = f"{MANIFEST}.part"
 
 
@@ -30,6 +26,7 @@ class ModelFolder:
         self.name = str(path)
         self.path = path.absolute()
         self.store = ExampleStore(self.path / STORE)
+        self.terms = TermStore(self.path / STORE)
 
     def build_path(self, build: str) -> Path:
         return self.path / BUILDS / build

@@ -1,6 +1,6 @@
 """The contents of kintag.json."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -8,7 +8,7 @@ from kintag.arrays import FloatArray
 from kintag.memory.vote import Neighbours, mix, vote
 from kintag.settings import MemoryMode, Precision, Task, Unit
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUILD_NAME = r"^[0-9a-f]{16}$"
 _FileName = Annotated[str, Field(pattern=r"^[\w-][\w.-]*$")]
 
@@ -31,6 +31,14 @@ class Framing(_Part):
         return len(self.prefix) + len(self.suffix)
 
 
+class Hashing(_Part):
+    """How tokens become a lattice's rows and windows."""
+
+    version: Literal[1]
+    key: str = Field(pattern=r"^([0-9a-f]{2}){1,64}$")
+    window: int = Field(ge=2)
+
+
 class Voting(_Part):
     mode: MemoryMode = "none"
     temperature: float = Field(default=0.1, gt=0)
@@ -50,7 +58,8 @@ class Manifest(_Part):
     dev_scores: dict[str, float]
     counts: dict[str, int]
     precision: Precision
-    framing: Framing
+    framing: Framing | None  # of a transformer
+    hashing: Hashing | None = None  # of a lattice
     voting: Voting
     build: str = Field(pattern=BUILD_NAME)
     graphs: dict[str, _FileName]

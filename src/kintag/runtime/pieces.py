@@ -1,14 +1,16 @@
 """From tokens to the subword windows and batches that a transformer reads."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from kintag.arrays import Array, IntArray, runs
+from kintag.arrays import Array, IntArray
+from kintag.runtime.inputs import Texts, batches_by_shape
 from kintag.runtime.manifest import Framing
 from kintag.settings import Unit
 from kintag.text.forms import N_SHAPES, fold, shape
@@ -16,6 +18,7 @@ from kintag.text.sentences import sentence_stops
 from kintag.text.splitter import words_at
 from kintag.text.windows import largest_token, windows
 
+_TOKENIZER = "tokenizer.json"
 _NO_TOKEN = -(1 << 30)  # the owner of special tokens and padding
 _LONGEST_WORD = 200  # characters that go to the tokenizer: the two ends of anything longer
 
@@ -32,47 +35,27 @@ class Pieced:
 
     @property
     def n_kept(self) -> IntArray:
-        """(windows,) the number of tokens that each answers for."""
         return self.windows[:, 3] - self.windows[:, 2]
 
-    @property
-    def n_tokens(self) -> int:
-        return int(self.n_kept.sum())
+    def only(self, rows: IntArray) -> Self:
+        return replace(self, windows=self.windows[rows])
 
-    def subset(self, rows: IntArray) -> tuple[Self, IntArray]:
-        """Some of the windows, in order, with their tokens numbered afresh; and those tokens."""
-        first, count, keep_start, keep_stop = self.windows[rows].T
-        sizes = keep_stop - keep_start
-        shifts = sizes.cumsum() - keep_stop
-        source = runs(first, count)
-        owners = self.owners[source] + np.repeat(shifts, count)
-        table = np.stack(
-            [count.cumsum() - count, count, keep_start + shifts, keep_stop + shifts], 1
-        )
-        part = replace(
-            self, ids=self.ids[source], shapes=self.shapes[source], owners=owners, windows=table
-        )
-        return part, runs(keep_start, sizes)
+    def widened(self) -> tuple[Self, IntArray]:
+        """The windows with all of their tokens kept; and each one's tokens, then its kept ones."""
+        first, count = self.windows[:, :2].T
+        tokens = np.stack([self.owners[first], self.owners[first + count - 1] + 1], axis=1)
+        wide = replace(self, windows=np.column_stack([first, count, tokens]))
+        return wide, np.column_stack([tokens, self.windows[:, 2:]])
 
     @property
     def lengths(self) -> IntArray:
         return self.windows[:, 1] + self.framing.n_special
 
-    def equal_batches(self, size: int) -> Iterator[IntArray]:
-        """Windows in batches of about `size` subwords, longest first.
-
-        A batch holds one length only. With no padding nothing is wasted, and a window's result
-        is the same whatever it is batched with.
-        """
-        lengths = self.lengths
-        order = np.argsort(-lengths, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
-            if len(rows):
-                n_batches = -(-len(rows) * int(lengths[rows[0]]) // size)
-                yield from np.array_split(rows, min(n_batches, len(rows)))
+    def equal_batches(self, size: int = 512) -> Iterator[IntArray]:
+        """Batches of about `size` subwords and of one length each, so that nothing is padded."""
+        return batches_by_shape(self.lengths, self.lengths, size)
 
     def batch(self, rows: IntArray) -> tuple[dict[str, Array], IntArray]:
-        """The network's inputs for some windows, and the tokens that its output rows stand for."""
         framing = self.framing
         first, count, keep_start, keep_stop = self.windows[rows].T[:, :, None]  # each (rows, 1)
         place = np.arange(count.max() + framing.n_special) - len(framing.prefix)  # (length,)
@@ -107,7 +90,7 @@ class Piecer:
         self._special = {i for i, token in added.items() if token.special}
         self._cached_pieces = lru_cache(maxsize=1 << 14)(self._pieces)
 
-    def __call__(self, texts: Iterable[tuple[str, IntArray]]) -> Pieced:
+    def __call__(self, texts: Texts) -> Pieced:
         """Cut texts, each with its tokens' offsets, into windows."""
         ids: list[int] = []
         shapes: list[int] = []
@@ -134,17 +117,25 @@ class Piecer:
         table = np.array(rows, dtype=np.int64).reshape(-1, 4)
         return Pieced(np.array(ids, dtype=np.int32), piece_shapes, owners, table, self.framing)
 
+    def save(self, folder: Path) -> None:
+        self.tokenizer.save(str(folder / _TOKENIZER), pretty=False)
+
+    @classmethod
+    def load(cls, folder: Path, framing: Framing, unit: Unit) -> Self:
+        return cls(Tokenizer.from_file(str(folder / _TOKENIZER)), framing, unit)
+
     def _pieces(self, word: str) -> tuple[list[int], int]:
         form = fold(word).strip()
-        ids = self._encode(form)
+        ids = self.subwords(form)
         if self.framing.unknown in ids:  # Chinese BERT, for one, knows no capital letters
-            ids = self._encode(form.lower())
+            ids = self.subwords(form.lower())
         most = largest_token(self._limit)
         if len(ids) > most:
             ids = ids[: most - 1] + ids[-1:]
         return ids or [self.framing.unknown], shape(form)
 
-    def _encode(self, form: str) -> list[int]:
+    def subwords(self, form: str) -> list[int]:
+        """The ids of a token's subwords."""
         ids = []
         if self.unit == "character" and (whole := self.tokenizer.token_to_id(form)) is not None:
             ids = [whole]

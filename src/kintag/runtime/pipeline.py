@@ -9,13 +9,11 @@ import numpy as np
 from kintag.arrays import Array, BoolArray, FloatArray, IntArray
 from kintag.document import Document, Evidence, Span
 from kintag.runtime.decoder import Decoded, Decoder
+from kintag.runtime.inputs import Reader, Windows
 from kintag.runtime.network import Network
-from kintag.runtime.pieces import Pieced, Piecer
 from kintag.text.splitter import Splitter
 from kintag.text.tagset import TagSet
 from kintag.text.units import units_of
-
-BATCH_SUBWORDS = 512
 
 
 @dataclass(frozen=True)
@@ -24,14 +22,14 @@ class Prepared:
     offsets: IntArray  # (tokens, 2), document after document
     bounds: IntArray  # (documents + 1,) into the tokens
     allowed: BoolArray | None  # (tokens, tags)
-    pieced: Pieced
+    windows: Windows
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pipeline:
     tagset: TagSet
     splitter: Splitter
-    piecer: Piecer
+    reader: Reader
     network: Network
     decoder: Decoder
 
@@ -46,30 +44,31 @@ class Pipeline:
             offsets=np.concatenate([unit.offsets for unit in units]),
             bounds=np.cumsum([0, *(len(unit.offsets) for unit in units)]),
             allowed=None if is_free else self.tagset.allowed(may_open, must_open),
-            pieced=self.piecer((d.text, u.offsets) for d, u in zip(documents, units, strict=True)),
+            windows=self.reader(
+                [(d.text, u.offsets) for d, u in zip(documents, units, strict=True)]
+            ),
         )
 
     def stream(
-        self, pieced: Pieced, outputs: Sequence[str]
+        self, windows: Windows, outputs: Sequence[str]
     ) -> Iterator[tuple[IntArray, list[Array]]]:
         """Run the network, yielding each batch's token numbers and the outputs for them."""
-        batches = [pieced.batch(rows) for rows in pieced.equal_batches(BATCH_SUBWORDS)]
+        batches = [windows.batch(rows) for rows in windows.equal_batches()]
         results = self.network.run([inputs for inputs, _ in batches], outputs)
         for result, (_, tokens) in zip(results, batches, strict=True):
             yield tokens, result
 
     def encode(
-        self, pieced: Pieced, outputs: Sequence[str], advance: Callable[[int], None] | None = None
-    ) -> list[FloatArray]:
-        """Whole outputs, in token order, for texts that hold at least one token."""
-        whole: list[FloatArray] = []
-        for tokens, parts in self.stream(pieced, outputs):
-            whole = whole or [np.empty((pieced.n_tokens, p.shape[1]), np.float32) for p in parts]
-            for array, part in zip(whole, parts, strict=True):
-                array[tokens] = part
+        self, windows: Windows, outputs: Sequence[str], advance: Callable[[int], None] | None = None
+    ) -> list[Array]:
+        """The kept tokens, in order, and then each output for them. There must be a window."""
+        parts = []
+        for tokens, results in self.stream(windows, outputs):
+            parts.append([tokens, *results])
             if advance:
                 advance(len(tokens))
-        return whole
+        order = np.argsort(np.concatenate([part[0] for part in parts]))
+        return [np.concatenate(column)[order] for column in zip(*parts, strict=True)]
 
     def decode(self, prepared: Prepared, scores: FloatArray) -> Decoded:
         return self.decoder(scores, prepared.bounds, prepared.allowed)

@@ -10,6 +10,7 @@ from kintag.memory.store import Kind
 from kintag.runtime.build import Build
 from kintag.runtime.folder import ModelFolder
 from kintag.runtime.network import available_cores
+from kintag.runtime.terms import Terms
 from kintag.settings import MemoryMode, Task, Unit
 from kintag.text.spacing import join
 
@@ -46,6 +47,11 @@ class Tagger:
     @property
     def memory_mode(self) -> MemoryMode:
         return self._current().mode
+
+    @property
+    def terms(self) -> Terms:
+        """The terms that a lattice model takes as hints."""
+        return Terms(self._folder, self._current())
 
     def examples(self, kind: Kind = "train") -> list[Document]:
         """The stored training examples, or the dev split."""

@@ -7,6 +7,7 @@ from kintag.arrays import IntArray
 from kintag.settings import Unit
 
 _ENDS: dict[Unit, str] = {"word": ".!?．！？。｡", "character": "!?！？。｡"}
+_END_MARK = {unit: re.compile(f"[{marks}]") for unit, marks in _ENDS.items()}
 _CLOSERS = frozenset("”’)]}）］｝」』》")
 _QUOTES = frozenset("\"'＂＇")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\u2029")
@@ -16,10 +17,12 @@ _SHORTEST = 3  # tokens; keeps list numbers such as "1 ." with what follows
 def sentence_stops(text: str, starts: IntArray, words: Sequence[str], unit: Unit) -> list[int]:
     """The index after each sentence's last token. `starts` are the words' offsets in the text."""
     marks = _ENDS[unit]
+    has_paragraphs = _BLANK_LINE.search(text) is not None
+    if words and not has_paragraphs and not _END_MARK[unit].search(text, 0, starts[-1]):
+        return [len(words)]
     stops = []
     begun = 0
     ended = in_quote = False
-    has_paragraphs = _BLANK_LINE.search(text) is not None
     for i, word in enumerate(words):
         is_end = not word.strip(marks)
         closes = word in _CLOSERS or (in_quote and word in _QUOTES)

@@ -19,7 +19,6 @@ _GAP = r"[\s\p{Cc}\p{Cf}]"
 _CHUNK = regex.compile(rf"(?={_GAP})\X|((?:(?![\s\p{{Cc}}\u200b])\X)++)")
 _CHARACTER = regex.compile(rf"(?={_GAP})\X|(\X)")
 _ASCII_CHUNK = re.compile("([!-~]+)")
-# Text in which every code point is a visible grapheme of its own.
 _PLAIN = re.compile("[!-~\u2010-\u2027\u3001-\u3029\u4e00-\u9fff\uff01-\uff5e]*")
 _LONGEST_CACHED = 64
 
@@ -71,9 +70,14 @@ class Splitter:
             return cls(unit, weights=saved["weights"], fused=dict(saved["fused"].tolist()))
 
 
+def is_plain(text: str) -> bool:
+    """Whether each code point is sure to be a visible grapheme of its own."""
+    return _PLAIN.fullmatch(text) is not None
+
+
 def characters(text: str) -> IntArray:
     """The offsets of a text's visible graphemes."""
-    if _PLAIN.fullmatch(text):
+    if is_plain(text):
         return np.arange(len(text), dtype=np.int32)[:, None] + np.array([0, 1], dtype=np.int32)
     return as_offsets([match.span() for match in _CHARACTER.finditer(text) if match[1]])
 

@@ -6,15 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from kintag.arrays import FloatArray
+from kintag.arrays import Array
 from kintag.memory.index import TokenIndex
+from kintag.nn.network import Tagger
 from kintag.nn.saved import load_tagger, save_tagger
-from kintag.nn.transformer import TransformerTagger
 from kintag.render.progress import Reporter
 from kintag.runtime import folder
+from kintag.runtime.inputs import Windows
+from kintag.runtime.lattices import Latticer
 from kintag.runtime.manifest import FORMAT_VERSION, Manifest, Voting
 from kintag.runtime.network import OnnxNetwork, available_cores
-from kintag.runtime.pieces import Pieced
+from kintag.runtime.pieces import Piecer
 from kintag.runtime.pipeline import Pipeline
 from kintag.samples import sample_documents
 from kintag.settings import Precision, Settings
@@ -27,6 +29,8 @@ from kintag.training.export import save_graph, to_onnx
 from kintag.training.quantize import quantize
 
 _MOST_LOSS = 0.003  # of dev score, that int8 may cost
+# The gain on dev that pays for a search at every token. It costs a lattice most of its speed.
+_TRANSFORMER_GAIN, _LATTICE_GAIN = 0.001, 0.01
 _LEAST_AGREEMENT = 0.99  # of tokens' best tags between int8 and float, where there is no dev
 
 
@@ -45,7 +49,7 @@ class Builder:
         self,
         pipeline: Pipeline,
         data: Data,
-        examples: Examples,
+        examples: Examples[Windows],
         settings: Settings,
         *,
         draft: Path,
@@ -59,15 +63,20 @@ class Builder:
         self._reporter = reporter
         self._threads = settings.threads or available_cores()
         self._dev = DevSet(data.dev, pipeline) if data.dev else None
+        reader = pipeline.reader
+        self._hashing = reader.hashing if isinstance(reader, Latticer) else None
+        piecer = reader.piecer if isinstance(reader, Latticer) else reader
+        self._framing = piecer.framing if isinstance(piecer, Piecer) else None
         self._metric = "accuracy" if data.task == "pos" else "F1"
 
-    def publish(self, tagger: TransformerTagger, output: Path) -> None:
+    def publish(self, tagger: Tagger, output: Path) -> None:
         self._reporter.note("Converting to ONNX.")
         save_tagger(tagger, self._draft / folder.WEIGHTS)
         # Exporting what was saved proves that the weights file is complete.
-        graph = to_onnx(load_tagger(self._draft / folder.WEIGHTS), self._pipeline.piecer.framing)
+        graph = to_onnx(load_tagger(self._draft / folder.WEIGHTS), self._framing)
         save_graph(graph, self._draft / "float.onnx")
-        save_graph(quantize(graph), self._draft / "int8.onnx")
+        if self._settings.precision != "float":
+            save_graph(quantize(graph), self._draft / "int8.onnx")
         del graph
 
         chosen = self._candidate(self._settings.precision or "int8")
@@ -79,7 +88,7 @@ class Builder:
             chosen.index.save(self._draft)
         np.save(self._draft / folder.TRANSITIONS, self._pipeline.decoder.transitions)
         self._pipeline.splitter.save(self._draft / folder.SPLITTER)
-        self._pipeline.piecer.tokenizer.save(str(self._draft / folder.TOKENIZER), pretty=False)
+        self._pipeline.reader.save(self._draft)
         folder.ModelFolder(output).publish(
             self._draft, self._manifest(chosen), {"train": self._data.train, "dev": self._data.dev}
         )
@@ -89,35 +98,46 @@ class Builder:
         network = OnnxNetwork(self._draft / f"{precision}.onnx", threads=self._threads)
         return replace(self._pipeline, network=network)
 
-    def _encode(self, pipeline: Pipeline, pieced: Pieced, title: str) -> list[FloatArray]:
-        with self._reporter.progress(title, pieced.n_tokens) as advance:
-            return pipeline.encode(pieced, ("scores", "keys"), advance)
+    def _encode(self, pipeline: Pipeline, windows: Windows, title: str) -> list[Array]:
+        with self._reporter.progress(title, int(windows.n_kept.sum())) as advance:
+            return pipeline.encode(windows, ("scores", "keys"), advance)
 
     def _candidate(self, precision: Precision) -> _Candidate:
         pipeline = self._at(precision)
         index = self._index(pipeline)
         calibration = Calibration(Voting(mode=self._settings.memory or "none"), {})
         if self._dev is not None:
-            scores, keys = self._encode(pipeline, self._dev.prepared.pieced, f"Dev in {precision}")
+            _, scores, keys = self._encode(
+                pipeline, self._dev.prepared.windows, f"Dev in {precision}"
+            )
             if index is None:
                 calibration = Calibration(Voting(), {"none": self._dev.score(scores)})
             else:
                 neighbours = index.search(keys, threads=self._threads)
-                calibration = calibrate(self._dev, scores, neighbours, self._settings.memory)
+                calibration = calibrate(
+                    self._dev,
+                    scores,
+                    neighbours,
+                    self._settings.memory,
+                    smallest_gain=_LATTICE_GAIN if self._framing is None else _TRANSFORMER_GAIN,
+                )
         return _Candidate(precision, pipeline, index, calibration)
 
     def _index(self, pipeline: Pipeline) -> TokenIndex | None:
-        examples = self._examples.sample(self._settings.memory_tokens, seed=self._settings.seed)
-        known = examples.entries["tag"] != UNKNOWN
+        everything = self._examples.entries
+        if not len(everything):
+            return None
+        sample = self._examples.sample(self._settings.memory_tokens, seed=self._settings.seed)
+        tokens, _, keys = self._encode(pipeline, sample, "Building the memory")
+        known = everything["tag"][tokens] != UNKNOWN
         if not known.any():
             return None
-        if len(known) < len(self._examples.entries):
+        if len(tokens) < len(everything):
             self._reporter.note(
-                f"The memory indexes a sample of {len(known):,} of {len(self._examples.entries):,} "
+                f"The memory indexes a sample of {len(tokens):,} of {len(everything):,} "
                 "tokens. Raise --memory-tokens for more."
             )
-        _, keys = self._encode(pipeline, examples.pieced, "Building the memory")
-        return TokenIndex.build(keys[known], examples.entries[known], threads=self._threads)
+        return TokenIndex.build(keys[known], everything[tokens[known]], threads=self._threads)
 
     def _int8_holds(self, int8: _Candidate) -> bool:
         exact = self._at("float")
@@ -125,13 +145,15 @@ class Builder:
             probes = self._pipeline.prepare(
                 self._data.train[:200] or sample_documents(self._data.unit)
             )
-            ours, theirs = (p.encode(probes.pieced, ("scores",))[0] for p in (int8.pipeline, exact))
+            ours, theirs = (
+                p.encode(probes.windows, ("scores",))[1] for p in (int8.pipeline, exact)
+            )
             agreement = float((ours.argmax(axis=1) == theirs.argmax(axis=1)).mean())
             holds = agreement >= _LEAST_AGREEMENT
             finding = f"With no dev set: int8 and float agree on {agreement:.1%} of sample tokens"
         else:
             voting = int8.calibration.voting
-            scores, keys = self._encode(exact, self._dev.prepared.pieced, "Dev in float")
+            _, scores, keys = self._encode(exact, self._dev.prepared.windows, "Dev in float")
             rounded, full = int8.calibration.dev_scores[voting.mode], self._dev.score(scores)
             if int8.index is not None and voting.mode == "knn":
                 neighbours = int8.index.search(keys, threads=self._threads)
@@ -164,7 +186,8 @@ class Builder:
                 "indexed_tokens": 0 if chosen.index is None else len(chosen.index.entries),
             },
             precision=chosen.precision,
-            framing=self._pipeline.piecer.framing,
+            framing=self._framing,
+            hashing=self._hashing,
             voting=chosen.calibration.voting,
             build=digest.hexdigest()[:16],
             graphs={"encoder": f"{chosen.precision}.onnx"},

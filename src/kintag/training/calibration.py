@@ -13,7 +13,6 @@ from kintag.training.devset import DevSet
 
 _TEMPERATURES = np.geomspace(0.01, 1, 13).round(4).tolist()
 _MODEL_WEIGHTS = (0.9, 0.7, 0.5, 0.3, 0.1)  # a tie goes to the earlier, which trusts the model more
-_SMALLEST_GAIN = 0.001  # that pays for searching at every token
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,12 @@ class Calibration:
 
 
 def calibrate(
-    dev: DevSet, scores: FloatArray, neighbours: Neighbours, mode: MemoryMode | None
+    dev: DevSet,
+    scores: FloatArray,
+    neighbours: Neighbours,
+    mode: MemoryMode | None,
+    *,
+    smallest_gain: float,
 ) -> Calibration:
     """T makes the gold tags likeliest under the vote alone; λ gives the best dev score."""
     gold = dev.gold_tags()
@@ -38,7 +42,7 @@ def calibrate(
     results = {voting: dev.score(voting.apply(scores, neighbours)) for voting in candidates}
     best = max(candidates, key=results.__getitem__)
     plain = dev.score(scores)
-    mode = mode or ("knn" if results[best] >= plain + _SMALLEST_GAIN else "none")
+    mode = mode or ("knn" if results[best] >= plain + smallest_gain else "none")
     return Calibration(
         best.model_copy(update={"mode": mode}), {"none": plain, "knn": results[best]}
     )

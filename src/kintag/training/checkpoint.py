@@ -1,6 +1,7 @@
 """A run's state on disk, from which it continues exactly as it would have."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,12 @@ class Checkpoint:
     fingerprint: str  # of the data and the settings
 
     def save(self, trainer: Trainer[Any], best: Best) -> None:
-        parts = {"weights": trainer.weights(), "moments": trainer.moments(), "best": best.weights}
+        parts = {
+            "weights": trainer.weights(),
+            "moments": trainer.moments(),
+            "anchors": trainer.anchors(),
+            "best": best.weights,
+        }
         tensors = {f"{part}:{k}": v.contiguous() for part in parts for k, v in parts[part].items()}
         state = {k: v for k, v in vars(best).items() if k != "weights"} | {"step": trainer.step}
         draft = self.path.with_suffix(".part")
@@ -37,7 +43,7 @@ class Checkpoint:
         draft.replace(self.path)
 
     def restore(self, trainer: Trainer[Any]) -> Best:
-        parts: dict[str, dict[str, Tensor]] = {"weights": {}, "moments": {}, "best": {}}
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
         try:
             with safe_open(self.path, "pt") as file:
                 metadata = file.metadata()
@@ -55,4 +61,5 @@ class Checkpoint:
         trainer.step = state.pop("step")
         trainer.load_weights(parts["weights"])
         trainer.load_moments(parts["moments"])
+        trainer.load_anchors(parts["anchors"])
         return Best(**state, weights=parts["best"])

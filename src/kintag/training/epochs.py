@@ -22,13 +22,14 @@ def run_epochs(
     *,
     best: Best,
     per_epoch: int,
-    patience: int,
+    patience: int | None,
     checkpoint: Checkpoint,
     reporter: Reporter,
 ) -> None:
     """Train from the trainer's step on, and leave the weights that did best on dev."""
     saved_at, save_cost = time.monotonic(), 0.0
     losses: list[float] = []
+    patient_steps = max(patience * per_epoch, _PATIENT_STEPS) if patience else trainer.n_steps
     with reporter.progress("Training", trainer.n_steps, trainer.step) as advance:
         while trainer.step < trainer.n_steps and not best.stopped:
             losses.append(trainer.gradients(partial(loss, trainer.batch(trainer.step))))
@@ -41,7 +42,7 @@ def run_epochs(
                 losses.clear()
                 if dev_score is not None:
                     score = dev_score()
-                    _record(best, score, trainer, max(patience * per_epoch, _PATIENT_STEPS))
+                    _record(best, score, trainer, patient_steps)
                     line += f", dev {100 * score:.2f}"
             is_last = best.stopped or trainer.step == trainer.n_steps
             wait = max(save_cost / _SAVE_SHARE, _SAVE_EVERY if place else 0)

@@ -1,39 +1,43 @@
-"""Labelled documents as a model sees them: subword windows, and a tag for each token."""
+"""Labelled documents as a model sees them: windows, and a tag for each token."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from kintag.arrays import Array, IntArray
 from kintag.document import Document
 from kintag.memory.index import ENTRY
-from kintag.runtime.pieces import Pieced, Piecer
+from kintag.runtime.inputs import Texts, Windows
 from kintag.text.flat import align, as_input
 from kintag.text.schemes import Range
 from kintag.text.splitter import Splitter
 from kintag.text.tagset import TagSet
 from kintag.text.units import units_of
 
+AnyWindows = TypeVar("AnyWindows", bound=Windows, covariant=True)
+
 
 @dataclass(frozen=True)
-class Examples:
-    pieced: Pieced
+class Examples(Generic[AnyWindows]):
+    windows: AnyWindows
     entries: Array  # (tokens,) of ENTRY; the tag is UNKNOWN where the annotation is silent
 
-    def sample(self, n_tokens: int, *, seed: int) -> "Examples":
+    def sample(self, n_tokens: int, *, seed: int) -> AnyWindows:
         """Random whole windows that hold at most `n_tokens`, or one window if none fits."""
-        if len(self.entries) <= n_tokens:
-            return self
-        order = np.random.default_rng(seed).permutation(len(self.pieced.windows))
-        n_rows = np.searchsorted(self.pieced.n_kept[order].cumsum(), n_tokens, side="right")
-        pieced, tokens = self.pieced.subset(np.sort(order[: max(n_rows, 1)]))
-        return Examples(pieced, self.entries[tokens])
+        sizes = self.windows.n_kept
+        order = np.random.default_rng(seed).permutation(len(sizes))
+        n_rows = np.searchsorted(sizes[order].cumsum(), n_tokens, side="right")
+        return self.windows.only(np.sort(order[: max(n_rows, 1)]))
 
 
 def examples_of(
-    documents: Sequence[Document], tagset: TagSet, splitter: Splitter, piecer: Piecer
-) -> Examples:
+    documents: Sequence[Document],
+    tagset: TagSet,
+    splitter: Splitter,
+    reader: Callable[[Texts], AnyWindows],
+) -> Examples[AnyWindows]:
     texts, entries = [], [np.empty(0, dtype=ENTRY)]
     for position, document in enumerate(documents):
         units = units_of(as_input(document, tagset.task), splitter, tagset.task)
@@ -46,7 +50,7 @@ def examples_of(
             starts[first:stop], ends[first:stop] = starts[first], ends[stop - 1]
         texts.append((document.text, offsets))
         entries.append(own)
-    return Examples(piecer(texts), np.concatenate(entries))
+    return Examples(reader(texts), np.concatenate(entries))
 
 
 def tags_of(document: Document, offsets: IntArray, ranges: list[Range], tagset: TagSet) -> IntArray:

@@ -12,30 +12,35 @@ import torch
 from onnx.external_data_helper import convert_model_to_external_data
 
 from kintag.errors import ModelError
-from kintag.nn.network import OUTPUTS, TorchNetwork
+from kintag.nn.lattice import N_GRAMS, LatticeTagger
+from kintag.nn.network import OUTPUTS, Tagger, TorchNetwork
 from kintag.nn.transformer import TransformerTagger
 from kintag.runtime.manifest import Framing
 from kintag.runtime.network import OnnxNetwork
+from kintag.settings import LATTICE
 
 # Opset 23 has fused attention, but its other fusions miscompile some architectures.
 _PROVEN = {"bert", "distilbert", "electra", "roberta", "xlm-roberta"}
 _FUSED_OPSET, _PLAIN_OPSET = 23, 20
+_FREE_AXES = {"kinds": (0, 1, 2), "spans": (1, 2)}  # otherwise the first two
 _INPUTS = ("ids", "shapes", "owners", "firsts")
 
 
-def to_onnx(tagger: TransformerTagger, framing: Framing) -> onnx.ModelProto:
-    """The float graph for unpadded batches of any shape."""
-    grid = torch.full((3, 7), framing.unknown)
-    example = (grid, torch.ones_like(grid), torch.arange(21).view(3, 7), torch.arange(5))
+def to_onnx(tagger: Tagger, framing: Framing | None) -> onnx.ModelProto:
+    """The float graph for batches of any shape. A transformer's windows must be unpadded."""
+    example = _example(tagger, framing)
     free = torch.export.Dim.DYNAMIC
-    shapes = [{0: free, 1: free}] * 3 + [{0: free}]
+    shapes = {
+        name: dict.fromkeys(_FREE_AXES.get(name, (0, 1)[: tensor.dim()]), free)
+        for name, tensor in example.items()
+    }
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
                 tagger.eval(),
-                example,
-                input_names=_INPUTS,
+                kwargs=example,
+                input_names=list(example),
                 output_names=OUTPUTS,
                 dynamic_shapes=shapes,
                 opset_version=_FUSED_OPSET if _kind(tagger) in _PROVEN else _PLAIN_OPSET,
@@ -55,6 +60,23 @@ def to_onnx(tagger: TransformerTagger, framing: Framing) -> onnx.ModelProto:
     return model
 
 
+def _example(tagger: Tagger, framing: Framing | None) -> dict[str, torch.Tensor]:
+    inputs = {}
+    if isinstance(tagger, LatticeTagger):
+        rows = {"forms": (6, 2), "grams": (6, N_GRAMS[tagger.shape.unit], 2), "kinds": (6, 7)}
+        rows |= {"word_forms": (8, 2), "word_kinds": (8, 3)}
+        inputs = {name: torch.zeros(3, *shape, dtype=torch.int32) for name, shape in rows.items()}
+        others = {"spans": (2, 3, 14), "around": (3, 6, 3), "kept": (4,)}
+        inputs |= {name: torch.ones(shape, dtype=torch.int64) for name, shape in others.items()}
+    if framing is None:
+        return inputs
+    ids = torch.full((3, 7), framing.unknown)
+    inputs |= {"ids": ids, "shapes": torch.ones_like(ids)}
+    if isinstance(tagger, LatticeTagger):
+        return inputs | {"firsts": torch.arange(5), "places": torch.zeros_like(ids[:, :6])}
+    return inputs | {"owners": torch.arange(21).view(3, 7), "firsts": torch.arange(5)}
+
+
 def check_exportable(tagger: TransformerTagger, framing: Framing, scratch: Path) -> None:
     """Find out before any long work whether an unfamiliar architecture exports correctly."""
     if _kind(tagger) in _PROVEN:
@@ -72,11 +94,11 @@ def check_exportable(tagger: TransformerTagger, framing: Framing, scratch: Path)
         raise _unsupported(tagger)
 
 
-def _kind(tagger: TransformerTagger) -> str:
-    return str(tagger.body.encoder.config.model_type)
+def _kind(tagger: Tagger) -> str:
+    return LATTICE if tagger.body is None else str(tagger.body.encoder.config.model_type)
 
 
-def _unsupported(tagger: TransformerTagger) -> ModelError:
+def _unsupported(tagger: Tagger) -> ModelError:
     return ModelError(f"{_kind(tagger)} models don't export to ONNX. Choose another encoder.")
 
 

@@ -68,7 +68,7 @@ def import_classifier(
     pipeline = Pipeline(
         tagset=tagset,
         splitter=data.splitter(),
-        piecer=piecer,
+        reader=piecer,
         network=TorchNetwork(tagger),
         decoder=Decoder(tagset),
     )
@@ -108,7 +108,7 @@ def _scheme(label_map: LabelMap, pipeline: Pipeline, data: Data) -> Scheme:
     if "B" not in label_map.roles:
         return "iob1"
     prepared = pipeline.prepare(data.train[:100] or sample_documents(data.unit))
-    best = pipeline.encode(prepared.pieced, ("scores",))[0].argmax(axis=1)
+    best = pipeline.encode(prepared.windows, ("scores",))[1].argmax(axis=1)
     return schemes.detect(
         [tag for i in own.tolist() if (tag := label_map.tags[i])]
         for own in np.split(best, prepared.bounds[1:-1])

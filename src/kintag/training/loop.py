@@ -16,10 +16,14 @@ _WARM_UP = 0.08  # share of the steps
 
 @dataclass(frozen=True)
 class Group:
-    """Parameters that share an optimiser, and whose gradient is clipped together."""
+    """Parameters that share an optimiser."""
 
     parameters: Sequence[nn.Parameter]
     learning_rate: float
+    decay: float = 0.01
+    largest_gradient: float | None = 1.0  # by the norm over the whole group
+    # Embedding tables may have sparse gradients, and decay towards their starting values.
+    are_tables: bool = False
 
 
 class Trainer(Generic[Batch]):
@@ -41,16 +45,28 @@ class Trainer(Generic[Batch]):
         self.step = 0
         self._seed = seed
         self._optimisers = {
-            name: torch.optim.AdamW(group.parameters, weight_decay=0.01, fused=True)
+            name: torch.optim.AdamW(group.parameters, weight_decay=group.decay, fused=True)
             for name, group in self.groups.items()
+        }
+        self._anchors = {
+            f"{name}/{i}": parameter.data.clone()
+            for name, group in self.groups.items()
+            for i, parameter in enumerate(group.parameters)
+            if group.are_tables and parameter.any()
         }
 
     def gradients(self, objective: Callable[[], Tensor]) -> float:
         """Leave the objective's gradient on the parameters, and return its value."""
         self.module.train()
         torch.manual_seed(int(np.random.SeedSequence([self._seed, self.step]).generate_state(1)[0]))
-        for optimiser in self._optimisers.values():
-            optimiser.zero_grad()
+        for group in self.groups.values():
+            for parameter in group.parameters:
+                if not group.are_tables:
+                    parameter.grad = None
+                elif parameter.grad is None:  # sparse gradients are added into this
+                    parameter.grad = torch.zeros_like(parameter)
+                else:
+                    parameter.grad.zero_()
         loss = objective()
         if not loss.isfinite():
             raise KintagError("Training diverged. Try a lower --learning-rate.")
@@ -63,9 +79,14 @@ class Trainer(Generic[Batch]):
         rising, falling = (self.step + 1) / warm_up, (self.n_steps - self.step) / self.n_steps
         scale = min(rising, falling / (1 - _WARM_UP), 1)
         for name, optimiser in self._optimisers.items():
-            nn.utils.clip_grad_norm_(self.groups[name].parameters, 1.0)
-            optimiser.param_groups[0]["lr"] = scale * self.groups[name].learning_rate
+            group = self.groups[name]
+            if group.largest_gradient is not None:
+                nn.utils.clip_grad_norm_(group.parameters, group.largest_gradient)
+            optimiser.param_groups[0]["lr"] = rate = scale * group.learning_rate
             optimiser.step()
+            for i, parameter in enumerate(group.parameters):
+                if (anchor := self._anchors.get(f"{name}/{i}")) is not None:
+                    parameter.data.add_(anchor, alpha=rate * group.decay)
         self.step += 1
 
     def weights(self) -> dict[str, Tensor]:
@@ -84,6 +105,13 @@ class Trainer(Generic[Batch]):
             for i, state in optimiser.state_dict()["state"].items()
             for key, value in state.items()
         }
+
+    def anchors(self) -> dict[str, Tensor]:
+        return self._anchors
+
+    def load_anchors(self, anchors: Mapping[str, Tensor]) -> None:
+        weights = self.weights()
+        self._anchors = {name: anchor.to(weights[name].device) for name, anchor in anchors.items()}
 
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
         for name, storage in self.weights().items():

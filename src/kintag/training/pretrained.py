@@ -11,6 +11,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer
 
+from kintag.arrays import FloatArray
 from kintag.errors import ModelError
 from kintag.runtime.manifest import Framing
 from kintag.runtime.pieces import Piecer
@@ -98,3 +99,14 @@ def load_piecer(name: str, config: Any, unit: Unit | None, *, window: int) -> Pi
         n_chinese = sum("\u4e00" <= piece[-1:] <= "\u9fff" for piece in vocabulary)
         unit = "character" if 2 * n_chinese > len(vocabulary) else "word"
     return Piecer(tokenizer, framing, unit)
+
+
+def load_embeddings(name: str, unit: Unit) -> list[tuple[str, FloatArray]]:
+    """The entries of a model's embedding table that stand for a whole token."""
+    config = load_config(name)
+    piecer = load_piecer(name, config, unit, window=128)
+    encoder = load_weights(transformers.AutoModel, name, config)
+    table = encoder.get_input_embeddings().weight.detach().numpy()
+    pieces = piecer.tokenizer.decode_batch([[i] for i in range(piecer.tokenizer.get_vocab_size())])
+    words = [piece.strip() for piece in pieces]
+    return [(w, table[i]) for i, w in enumerate(words) if w and piecer.subwords(w) == [i]]

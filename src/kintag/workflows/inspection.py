@@ -40,5 +40,6 @@ def describe_model(path: Path) -> dict[str, Any]:
     folder = ModelFolder(path)
     manifest = folder.manifest()
     n_bytes = sum(manifest.files.values()) + (folder.path / STORE).stat().st_size
-    shown = manifest.model_dump(exclude={"framing", "graphs", "files"})
+    shown = manifest.model_dump(exclude={"framing", "hashing", "graphs", "files"})
+    shown["counts"]["terms"] = len(folder.terms.all())
     return shown | {"megabytes": round(n_bytes / 1e6, 1)}

@@ -1,0 +1,61 @@
+"""Everything that differs between encoders, as the one training run needs it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+from kintag.errors import KintagError
+from kintag.nn.crf import CRF
+from kintag.nn.network import Tagger
+from kintag.render.progress import Reporter
+from kintag.runtime.inputs import Reader, Texts, Windows
+from kintag.settings import Head, Settings
+from kintag.text.splitter import Splitter
+from kintag.text.tagset import TagSet
+from kintag.training.batches import Batch, Batches
+from kintag.training.data import Data
+from kintag.training.examples import AnyWindows, Examples, examples_of
+from kintag.training.loop import Group
+from kintag.training.workspace import Workspace
+
+CRF_RATE = 2e-2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    data: Data
+    tagset: TagSet
+    splitter: Splitter
+    device: torch.device
+    space: Workspace
+    is_resumed: bool  # a checkpoint is about to replace the starting weights
+    encoding: str  # of the user's files
+    reporter: Reporter
+
+    def examples(self, reader: Callable[[Texts], AnyWindows]) -> Examples[AnyWindows]:
+        examples = examples_of(self.data.train, self.tagset, self.splitter, reader)
+        if not len(examples.entries):
+            raise KintagError("The training texts hold no visible characters.")
+        return examples
+
+    def crf(self, head: Head | None) -> CRF | None:
+        return CRF(torch.from_numpy(self.tagset.legal_transitions())) if head == "crf" else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    title: str
+    settings: Settings  # with every choice made
+    tagger: Tagger
+    reader: Reader
+    examples: Examples[Windows]
+    batches: Batches
+    groups: dict[str, Group]
+    loss: Callable[[Batch], torch.Tensor]
+    # Given the windows that will be read again and again, does what makes that quicker.
+    prepare: Callable[[list[Windows]], None] = lambda _: None
+
+
+def trained(*modules: torch.nn.Module | None) -> list[torch.nn.Parameter]:
+    return [p for m in modules if m is not None for p in m.parameters() if p.requires_grad]

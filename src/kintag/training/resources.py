@@ -1,0 +1,44 @@
+"""Reading and checking the lattice's word lists and raw text, before any long work."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from kintag.errors import InputError
+from kintag.formats.reading import stream
+from kintag.formats.source import name_of
+from kintag.formats.wordlist import Entry, read_word_list
+from kintag.render.progress import Reporter
+from kintag.settings import Reading, Settings
+from kintag.training.data import Data
+
+
+@dataclass(frozen=True)
+class Resources:
+    encoding: str
+    listed: list[Entry] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(repr((self.listed, self.texts)).encode()).hexdigest()
+
+
+def gather_resources(
+    settings: Settings, data: Data, reading: Reading, reporter: Reporter
+) -> Resources:
+    resources = Resources(reading.encoding)
+    for path in settings.lexicon:
+        entries = read_word_list(path, reading.encoding, data.labels)
+        n_typed = sum(entry.type is not None for entry in entries)
+        n_weighted = sum(entry.weight is not None for entry in entries)
+        reporter.note(
+            f'{name_of(path)}: {len(entries):,} terms, such as "{entries[0].term}"; '
+            f"{n_typed:,} with a type, {n_weighted:,} with a weight."
+        )
+        resources.listed.extend(entries)
+    for path in settings.text:
+        documents = stream(path, Reading(encoding=reading.encoding)).documents
+        texts = [document.text for document in documents if document.text.strip()]
+        if not texts:
+            raise InputError(name_of(path), None, "There is no text here to learn from.")
+        resources.texts.extend(texts)
+    return resources

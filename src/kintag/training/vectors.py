@@ -1,0 +1,173 @@
+"""Starting vectors for the lattice's tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kintag.arrays import FloatArray, HashArray, IntArray
+from kintag.errors import KintagError
+from kintag.formats.word2vec import read_vectors
+from kintag.nn.lattice import Tables
+from kintag.runtime.lattices import Lattices
+from kintag.settings import Settings
+from kintag.text.hashing import FORM, Hasher
+from kintag.text.lexicon import LONGEST_TERM, spell, word_hashes
+from kintag.text.tables import N_PAIRED, two_rows
+from kintag.training.lexicons import WordList, general_words, simplified_forms
+from kintag.training.recipe import Job
+
+_FILL = 0.75  # vectors for each row; with two rows each, many more could not be told apart
+_SCALE = 0.6  # of a starting vector's numbers
+_MOST_READ = 500_000  # entries of a file, which lists the commonest first
+_BLOCK = 10_000
+_MOST_CONTEXTS = 4000
+# A mistyped file name must not become a request to the hub.
+_FILE_SUFFIXES = {".txt", ".vec", ".w2v", ".emb", ".bin", ".gz", ".bz2", ".zip"}
+
+
+@dataclass(frozen=True)
+class _Vectors:
+    hashes: HashArray  # distinct, the most useful first
+    values: Tensor  # (hashes, any width)
+
+
+def start_tables(
+    tables: Tables, settings: Settings, hasher: Hasher, lattices: Lattices, job: Job
+) -> None:
+    """Start from the general lexicon's knowledge of characters, and from the user's vectors."""
+    sources = []
+    if settings.general_lexicon:
+        sources.append(_from_lexicon(general_words(), hasher, _capacity(tables.tokens)))
+    if settings.vectors is not None:
+        tokens, grams = _pretrained(settings.vectors, tables, hasher, lattices, job)
+        covered = np.isin(lattices.forms, tokens.hashes).mean()
+        job.reporter.note(
+            f"{settings.vectors}: starting vectors for {covered:.0%} of the training tokens, "
+            f"and for {len(grams.hashes):,} other entries."
+        )
+        sources += [tokens] if len(tokens.hashes) else []
+        if len(grams.hashes):
+            _fit(tables.grams.data, grams)
+    # Sources share the width, so that each keeps its own directions.
+    if sources:
+        for columns, source in zip(tables.tokens.data.chunk(len(sources), 1), sources, strict=True):
+            _fit(columns, source)
+
+
+def _capacity(table: Tensor) -> int:
+    return int(_FILL * len(table))
+
+
+def _fit(table: Tensor, vectors: _Vectors) -> None:
+    """Reduce the vectors to the table's width, and set rows so that each one's two add up to it."""
+    values = torch.nn.functional.normalize(vectors.values, dim=1)
+    width = min(table.shape[1], *values.shape)
+    left, strengths, _ = torch.pca_lowrank(values, q=min(width + 16, *values.shape), niter=4)
+    wanted = torch.nn.functional.normalize((left * strengths.sqrt())[:, :width], dim=1)
+    wanted *= _SCALE * width**0.5
+    rows = torch.from_numpy(two_rows(vectors.hashes, len(table))).long()
+    loads = torch.bincount(rows.flatten(), minlength=len(table)).clamp(min=1)[:, None]
+    fitted = torch.zeros(len(table), width)
+    for _ in range(40):  # least squares, by damped Jacobi steps
+        errors = (wanted - fitted[rows].sum(1)).repeat_interleave(2, 0)
+        fitted += 0.8 * torch.zeros_like(fitted).index_add_(0, rows.flatten(), errors) / loads
+    table[:, :width] = fitted
+
+
+def _from_lexicon(words: WordList, hasher: Hasher, n_most: int) -> _Vectors:
+    """Describe a character by its neighbours in words, and by its place in words of each type."""
+    lengths = np.fromiter(map(len, words.terms), dtype=np.intp)
+    points = np.frombuffer("".join(words.terms).encode("utf-32-le"), dtype="<u4")
+    distinct, numbers = np.unique(points, return_inverse=True)
+    forms = hasher.tokens(list(map(chr, distinct.tolist())))[:, FORM]
+    hashes, merged = np.unique(forms, return_inverse=True)
+    characters = merged[numbers]
+    has_left, has_right = np.ones((2, len(points)), dtype=bool)
+    has_left[lengths.cumsum() - lengths] = has_right[lengths.cumsum() - 1] = False
+    types = np.unique(hasher.names(words.types), return_inverse=True)[1]
+    places = ((types * 5 + lengths.clip(max=4)) * 4).repeat(lengths) + 2 * has_left + has_right
+    weights = np.log1p(words.weights).repeat(lengths)
+
+    n = len(hashes)
+    rows = np.concatenate([characters, characters[has_left], characters[has_right]])
+    columns = np.concatenate([places + 2 * n, characters[has_right], characters[has_left] + n])
+    alone = np.where(has_left | has_right, 1, 10)  # a character that is a word says most
+    counts = np.concatenate([weights * alone, weights[has_left] / 2, weights[has_right] / 2])
+    (kept, rows), (_, columns) = (
+        _commonest(rows, counts, n_most),
+        _commonest(columns, counts, _MOST_CONTEXTS),
+    )
+    inside = (rows >= 0) & (columns >= 0)
+    matrix = torch.zeros(len(kept) * _MOST_CONTEXTS)
+    cells = torch.from_numpy((rows * _MOST_CONTEXTS + columns)[inside])
+    matrix = matrix.index_add_(0, cells, torch.from_numpy(counts[inside]).float()).view(
+        len(kept), -1
+    )
+    by_row, by_column = matrix.sum(1, keepdim=True) + 1, matrix.sum(0) + 1
+    return _Vectors(hashes[kept], matrix.mul_(by_row.sum() / by_row).div_(by_column).log1p_())
+
+
+def _commonest(items: IntArray, counts: FloatArray, n: int) -> tuple[IntArray, IntArray]:
+    """The `n` items with the highest counts, and each item's rank among them or -1."""
+    totals = np.bincount(items, counts)
+    best = np.argsort(-totals, kind="stable")[:n]
+    ranks = np.full(len(totals), -1)
+    ranks[best] = np.arange(len(best))
+    return best, ranks[items]
+
+
+def _pretrained(
+    source: str, tables: Tables, hasher: Hasher, lattices: Lattices, job: Job
+) -> tuple[_Vectors, _Vectors]:
+    """Vectors for the token table and for the gram table. Those that training meets come first."""
+    grams = np.concatenate([lattices.grams[:, :N_PAIRED].ravel(), lattices.words.hashes])
+    choices = _Choice(lattices.forms, tables.tokens), _Choice(grams, tables.grams)
+    entries = islice(_entries(source, job), _MOST_READ)
+    while block := list(islice(entries, _BLOCK)):
+        terms, values = [term for term, _ in block], np.stack([vector for _, vector in block])
+        tokens, lengths = spell(terms, hasher, job.splitter)
+        single = np.flatnonzero(lengths == 1)
+        choices[0].offer(hasher.tokens([terms[i] for i in single])[:, FORM], values[single])
+        # A single character has no row of its own in the gram table, but a cased word does.
+        shortest = 2 if hasher.unit == "character" else 1
+        fits = (lengths >= shortest) & (lengths <= LONGEST_TERM)
+        choices[1].offer(word_hashes(tokens[fits.repeat(lengths)], lengths[fits])[0], values[fits])
+    if not (choices[0].met or choices[1].met):
+        raise KintagError(f"No word of {source} is in the training text. Check its encoding.")
+    return choices[0].vectors(), choices[1].vectors()
+
+
+class _Choice:
+    """As many vectors as a table has room for. Of two with one hash, the first counts."""
+
+    def __init__(self, in_training: HashArray, table: Tensor) -> None:
+        self._in_training = set(in_training.tolist())
+        self._room = _capacity(table)
+        self.met: dict[int, FloatArray] = {}
+        self._others: dict[int, FloatArray] = {}
+
+    def offer(self, hashes: HashArray, values: FloatArray) -> None:
+        for key, vector in zip(hashes.tolist(), values, strict=True):
+            held = self.met if key in self._in_training else self._others
+            if len(held) < self._room and key not in held:
+                held[key] = vector.copy()
+
+    def vectors(self) -> _Vectors:
+        best = dict(islice((self.met | self._others).items(), self._room))
+        values = torch.from_numpy(np.array(list(best.values()), dtype=np.float32))
+        return _Vectors(np.array(list(best), dtype=np.uint64), values)
+
+
+def _entries(source: str, job: Job) -> Iterator[tuple[str, FloatArray]]:
+    if Path(source).is_file() or Path(source).suffix in _FILE_SUFFIXES:
+        return read_vectors(source, job.encoding)
+    from kintag.training.pretrained import load_embeddings  # it imports transformers
+
+    entries = load_embeddings(source, job.data.unit)
+    # A traditional character shares the hash of its simplified form, whose vector should count.
+    return iter(sorted(entries, key=lambda e: e[0].translate(simplified_forms()) != e[0]))

@@ -1,0 +1,73 @@
+import random
+import shutil
+
+import pytest
+import tiny
+from tiny import found
+
+import kintag
+from kintag import Term
+
+NAMES = [tiny.made_up_name(random.Random(seed)) + "甲乙" for seed in range(10)]
+
+
+@pytest.fixture
+def model(lattice_model, tmp_path):
+    return shutil.copytree(lattice_model, tmp_path / "model")
+
+
+def test_a_term_is_a_hint_at_once_and_removing_it_leaves_no_trace(model):
+    running, other = kintag.load(model), kintag.load(model)
+    texts = [f"{name}和{NAMES[0]}再次跳闸。" for name in NAMES[1:]]
+    before = list(running.tag_many(texts))
+    for label in ("SITE", "PART"):
+        other.terms.add([(name, label) for name in NAMES])
+        assert [found(d)[0] for d in running.tag_many(texts)] == [(n, label) for n in NAMES[1:]]
+    other.terms.remove(NAMES)
+    assert list(running.tag_many(texts)) == before
+    assert NAMES[0].encode() not in (model / "memory.sqlite").read_bytes()
+
+
+def test_the_listed_terms_can_be_added_again(cli, model, write):
+    added = cli(
+        "terms", "add", model, write("主变\tPART\t3\n'); DROP TABLE terms; --\n柳河 站\tSITE\n")
+    )
+    assert "Terms added: 3, of which 2" in added.stderr
+    listed = cli("terms", "list", model).stdout
+    assert listed == "主变\tPART\n'); DROP TABLE terms; --\t\n柳河 站\tSITE\n"
+    assert cli("terms", "remove", model, "主变", "柳河 站").returncode == 0
+    assert len(kintag.load(model).terms.list()) == 1
+    assert cli("terms", "add", model, "-", stdin=listed).returncode == 0
+    assert cli("terms", "list", model).stdout == listed
+
+
+def test_types_that_are_no_labels_are_left_out(model, write):
+    assert kintag.load(model).terms.add_file(write("主变 3 n\n")) == [Term("主变")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("主变\tPART\n母线\tPRAT\n", 'data.txt:2: The model has no label "PRAT"'),
+        ("主变\tpart\n", 'data.txt:1: The model has no label "part"'),
+        ("主变\n" + "甲" * 33, "data.txt:2: A term has 1 to 32 characters"),
+    ],
+)
+def test_a_bad_file_adds_nothing(model, write, content, message):
+    terms = kintag.load(model).terms
+    with pytest.raises(kintag.InputError, match=message):
+        terms.add_file(write(content))
+    assert terms.list() == []
+
+
+def test_removing_an_unknown_term_removes_nothing(model):
+    terms = kintag.load(model).terms
+    terms.add(["主变"])
+    with pytest.raises(kintag.KintagError, match='"母线" is not a term'):
+        terms.remove(["主变", "母线"])
+    assert terms.list() == [Term("主变")]
+
+
+def test_a_model_without_a_lattice_refuses_terms(ner):
+    with pytest.raises(kintag.ModelError, match="has no lattice"):
+        ner.terms.add(["Elm Yard"])

@@ -1,0 +1,92 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny import marked
+
+from kintag.runtime.lattices import Latticer
+from kintag.text.hashing import FORM, Hasher, chain
+from kintag.text.lexicon import KNOWN, LONGEST_TERM, Lexicon, spell
+from kintag.text.mentions import learn_mentions, term_kinds
+from kintag.text.splitter import Splitter, words_at
+from kintag.text.tables import edge_rows, two_rows
+from kintag.text.tagset import TagSet
+from kintag.training.examples import examples_of
+
+HASHER, SPLITTER = Hasher(b"key", "character", {ord("變"): ord("变")}), Splitter("character")
+
+
+def matches(terms, text, hasher=HASHER):
+    splitter = Splitter(hasher.unit)
+    tokens, lengths = spell(terms, hasher, splitter)
+    lexicon = Lexicon.of(tokens, lengths, term_kinds(terms, hasher), lengths, KNOWN)
+    reader = Latticer(hasher=hasher, window=16, lexicons=[lexicon])
+    return reader([(text, splitter.split(text))]).words
+
+
+def places(*arguments):
+    words = matches(*arguments)
+    return list(zip(words.heads.tolist(), words.lengths.tolist(), strict=True))
+
+
+def test_the_hash_never_changes_and_depends_on_the_key():
+    (form, shape), (other, _) = HASHER.tokens(["变", "压"]).tolist()
+    assert (form, shape) == (0xA9F82D3790A0928, 0x91B7CDBA7E526EAC)
+    bigram = chain(np.array([form], dtype=np.uint64), other)
+    assert two_rows(bigram, 1 << 15).tolist() == [[18740, 3199]]
+    assert sum(Hasher(b"key", "word", {}).tokens(["McKay-22"])[0].tolist()) == 118094955153645438075
+    assert Hasher(b"another", "character", {}).tokens(["变"])[0, FORM] != form
+
+
+@given(st.sets(st.text("甲乙丙", min_size=1, max_size=5)), st.text("甲乙丙丁", max_size=40))
+def test_every_occurrence_of_every_word_is_found(terms, text):
+    expected = [(i, len(t)) for t in terms for i in range(len(text)) if text.startswith(t, i)]
+    assert places(sorted(terms), text) == sorted(expected)
+
+
+@given(st.lists(st.text("甲é a\u0301\u200b😀", max_size=5), max_size=6))
+def test_terms_are_split_as_text_is(terms):
+    tokens, lengths = spell(terms, HASHER, SPLITTER)
+    words = [words_at(term, SPLITTER.split(term)) for term in terms]
+    assert lengths.tolist() == list(map(len, words))
+    assert tokens.tolist() == [h for own in words for h in HASHER.tokens(own)[:, FORM].tolist()]
+
+
+def test_width_case_and_script_do_not_hide_a_chinese_term():
+    assert places(["SF6 变压器"], "用ｓｆ６變压器") == [(1, 6)]
+
+
+def test_english_terms_match_whole_words_by_case():
+    hasher = Hasher(b"key", "word", {})
+    assert places(["Elm Yard", "US"], "Elm Yards told us: Elm  Yard, US", hasher) == [
+        (5, 2),
+        (8, 1),
+    ]
+
+
+def test_no_word_crosses_a_sentence_or_passes_the_limit():
+    assert places(["甲。乙"], "丙丙甲。乙丙丙") == []
+    assert places(["甲" * LONGEST_TERM, "甲" * (LONGEST_TERM + 1)], "甲" * 33) == [(0, 32), (1, 32)]
+
+
+def test_a_token_knows_the_longest_word_that_starts_ends_or_passes_there():
+    both, longer = (
+        edge_rows(matches(t, "甲乙丙丁"), 4, 1) for t in (["甲乙", "甲乙丙"], ["甲乙丙"])
+    )
+    assert (both[:, ::2] != 0).tolist() == [[1, 0, 0], [0, 1, 1], [0, 1, 0], [0, 0, 0]]
+    assert (both[0] == longer[0]).all()
+
+
+def test_a_sentence_never_sees_a_mention_that_only_it_has():
+    documents = [marked("看[甲乙|A]吧")] * 18 + [marked("看[甲乙|B]吧"), marked("看[丙丁|B]吧")]
+    documents += [marked("看[戊|A]己吧")]
+    tagset = TagSet(["A", "B"], "ner", "character")
+    examples = examples_of(documents, tagset, SPLITTER, Latticer(hasher=HASHER, window=16))
+    lattices = examples.windows
+    mentions = learn_mentions(
+        lattices.matched, lattices.room, examples.entries["tag"], tagset, HASHER
+    )
+    a, b = term_kinds(["A", "B"], HASHER)[:, 0].tolist()
+    assert mentions.held_out.heads.tolist() == list(range(1, 19 * 4, 4))
+    assert set(mentions.held_out.kinds[:, 0].tolist()) == {a}
+    later = mentions.lexicon.match(HASHER.tokens(list("丙丁甲乙"))[:, FORM], np.arange(4, 0, -1))
+    assert later.kinds[:, 0].tolist() == [b, a]

@@ -50,7 +50,8 @@ def train(
     resources = gather_resources(settings, data, reading, reporter)
     with needs_extra("train"):
         from kintag.training.run import train_model
-    train_model(data, resources, folder, settings, resume=resume, reporter=reporter)
+
+        train_model(data, resources, folder, settings, resume=resume, reporter=reporter)
     return load(folder, threads=settings.threads)
 
 

@@ -98,6 +98,9 @@ class Settings(_Options):
     # Any of these, with a transformer as the encoder, puts the lattice over it.
     lattice: bool | None = Field(default=None, description="Put the lattice over a transformer.")
     lexicon: Paths = Field(default=(), description="A word list for the lattice to match.")
+    lexicon_encoding: str | None = Field(
+        default=None, description="Of word lists and vectors. Default: that of the other files."
+    )
     general_lexicon: bool | None = Field(
         default=None, description="Match a general Chinese lexicon. Default: for Chinese text."
     )

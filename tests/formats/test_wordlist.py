@@ -1,14 +1,22 @@
+import io
+
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from kintag.errors import InputError
 from kintag.formats.word2vec import read_vectors
-from kintag.formats.wordlist import read_word_list
+from kintag.formats.wordlist import read_word_list, word_list_writer
 
 PLAIN, WEIGHTED = (
     [("主变", None, None), ("母线", None, None)],
     [("主变", None, 5), ("母线", None, 2)],
 )
 TYPED = [("主变", "PART", None), ("母线", "PART", None)]
+
+
+def untyped(*terms):
+    return [(term, None, None) for term in terms]
 
 
 @pytest.mark.parametrize(
@@ -31,6 +39,20 @@ TYPED = [("主变", "PART", None), ("母线", "PART", None)]
         ("Elm Yard 12\nrelay 3\n", [("Elm Yard", None, 12), ("relay", None, 3)]),
         ("surge arrester PART\nrelay\n", [("surge arrester", "PART", None), ("relay", None, None)]),
         ('"Elm, Inc.",PART\nC#,PART\n', [("Elm, Inc.", "PART", None), ("C#", "PART", None)]),
+        ("主变;PART\n母线;PART\n;\n", TYPED),
+        ("PART,主变\nPART,母线\n,\n", TYPED),
+        ("主变 PART\n母线\tPART\n", TYPED),
+        ("sep=,\n序号,设备名称,类型\n1,主变,PART\n2,母线,PART\n", TYPED),
+        ("序号,名称\n1,主变\n2,母线\n", PLAIN),
+        (
+            "主变,PART\n门\n母线\n",
+            [("主变", "PART", None), ("门", None, None), ("母线", None, None)],
+        ),
+        ("220kV 东山站\n110kV 西山站\n", untyped("220kV 东山站", "110kV 西山站")),
+        ("1,2-二氯乙烷\n1,3-丁二烯\n", untyped("1,2-二氯乙烷", "1,3-丁二烯")),
+        ("Smith, John\nDoe, Jane\n", untyped("Smith, John", "Doe, Jane")),
+        ("Route 66\n", untyped("Route 66")),
+        ("Elm Yard 5 NOUN\n", [("Elm Yard", "NOUN", 5)]),
         ("#1主变\n", [("#1主变", None, None)]),
     ],
 )
@@ -46,8 +68,9 @@ def test_word_lists_are_read_as_people_keep_them(write, content, expected):
         ("\ufeff\n  \n# nothing\n", "data.txt: This word list is empty"),
         ("主变".encode("gbk"), "data.txt:1: This is not utf-8"),
         ('{"pattern": "主变"}\n', "data.txt:1: This looks like JSON"),
-        ("主变\t1\n\t2\n", "data.txt:2: The first column must hold the term"),
-        ("1\t主变\n2\t母线\n", "data.txt:1: The first column holds only numbers"),
+        ("主变\t1\n\t2\n", "data.txt:2: The column that holds the terms is empty"),
+        ("主变、母线、套管\n", "data.txt:1: This may be several terms"),
+        ("Windows 10\nBoeing 747\n", "data.txt:1: The numbers could be weights"),
     ],
 )
 def test_a_bad_word_list_is_refused_by_name(write, content, message):
@@ -66,6 +89,7 @@ def test_vectors_are_read_with_or_without_a_header(write, header):
     [
         ("", "no vectors"),
         ("变 1 2 3\n压 1 2\n", "data.txt:2: .* 3 numbers"),
+        ("变 1 2\n压 1 2 3\n", "data.txt:2"),
         ("变 1 nan\n", "data.txt:1"),
         ("主变\n母线\n", "data.txt:1"),
     ],
@@ -73,3 +97,17 @@ def test_vectors_are_read_with_or_without_a_header(write, header):
 def test_bad_vectors_are_refused_by_line(write, content, message):
     with pytest.raises(InputError, match=message):
         list(read_vectors(write(content), "utf-8"))
+
+
+PIECES = ["名称", "name", "66", "#", "//", " ", ",", ";", '"', "{", "[", "PART", "东山"]
+TERMS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=4).map("".join).map(str.strip)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(TERMS.filter(bool), st.sampled_from(["", "PART"])), min_size=1))
+def test_a_written_list_reads_back_as_it_was(write, rows):
+    text = io.StringIO()
+    for row in rows:
+        word_list_writer(text)(row)
+    entries = read_word_list(write(text.getvalue()), "utf-8", labels=["PART"])
+    assert [(entry.term, entry.type or "") for entry in entries] == rows

@@ -63,9 +63,10 @@ def dense(attention, nodes, spans, n_queries, positions):
             (attention.position_key, vectors),
         ]
     )
+    q = q / q.shape[-1] ** 0.5
     scores = torch.einsum("ihd,jhd->hij", q + attention.content_bias[:, 0], k)
     scores = scores + torch.einsum("ihd,ijhd->hij", q + attention.position_bias[:, 0], r)
-    weights = (scores / q.shape[-1] ** 0.5).softmax(-1)
+    weights = scores.softmax(-1)
     return attention.output(torch.einsum("hij,jhd->ihd", weights, v).flatten(1))
 
 

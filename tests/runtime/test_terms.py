@@ -41,8 +41,11 @@ def test_the_listed_terms_can_be_added_again(cli, model, write):
     assert cli("terms", "list", model).stdout == listed
 
 
-def test_types_that_are_no_labels_are_left_out(model, write):
-    assert kintag.load(model).terms.add_file(write("主变 3 n\n")) == [Term("主变")]
+def test_types_that_are_no_labels_are_left_out_and_erase_none(model, write):
+    terms = kintag.load(model).terms
+    terms.add([("主变", "PART")])
+    terms.add_file(write("主变 3 n\n母线 2 n\n"))
+    assert terms.list() == [Term("主变", "PART"), Term("母线")]
 
 
 @pytest.mark.parametrize(

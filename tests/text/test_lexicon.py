@@ -90,3 +90,12 @@ def test_a_sentence_never_sees_a_mention_that_only_it_has():
     assert set(mentions.held_out.kinds[:, 0].tolist()) == {a}
     later = mentions.lexicon.match(HASHER.tokens(list("丙丁甲乙"))[:, FORM], np.arange(4, 0, -1))
     assert later.kinds[:, 0].tolist() == [b, a]
+
+
+def test_a_mention_that_runs_over_a_sentences_end_is_left_out():
+    documents = [marked("我看了[嗨！兄弟|A]"), marked("嗨！兄弟你好")]
+    tagset = TagSet(["A"], "ner", "character")
+    examples = examples_of(documents, tagset, SPLITTER, Latticer(hasher=HASHER, window=16))
+    tokens, room = examples.windows.matched, examples.windows.room
+    mentions = learn_mentions(tokens, room, examples.entries["tag"], tagset, HASHER)
+    assert len(mentions.lexicon.match(tokens, room)) == 0

@@ -46,10 +46,12 @@ def test_chinese_is_learned_with_no_download(lattice_model, tagger):
     assert [found(tagger.tag(d.text)) for d in GOLD] == [found(d) for d in GOLD]
 
 
-def test_no_build_file_holds_the_training_text(lattice_model):
-    saved = b"".join(file.read_bytes() for file in lattice_model.glob("builds/*/*"))
-    for name in {span.text for document in GOLD for span in document.spans}:
-        assert all(name.encode(encoding) not in saved for encoding in ("utf-8", "utf-32-le"))
+def test_the_tables_are_the_same_size_whatever_the_text(lattice_model):
+    saved = building.load_tagger(next(lattice_model.glob("builds/*/weights.safetensors")))
+    blank = LatticeTagger(Architecture(unit="word", n_tags=1))
+    assert [t.shape for t in saved.tables.parameters()] == [
+        t.shape for t in blank.tables.parameters()
+    ]
 
 
 @pytest.mark.parametrize("mode", ["none", "knn"])
@@ -147,6 +149,11 @@ def test_a_missing_or_empty_file_is_named(entity_file, tmp_path, option, content
     with pytest.raises(kintag.InputError, match=r"mine\.txt"):
         kintag.train(entity_file, output=tmp_path / "m", encoder="lattice", **{option: file})
     assert not (tmp_path / "m").exists()
+
+
+def test_a_lexicon_of_nothing_but_long_lines_is_refused(entity_file, tmp_path, write):
+    with pytest.raises(kintag.InputError, match=r"data\.txt: Every line is longer than 32 words"):
+        kintag.train(entity_file, output=tmp_path / "m", lexicon=write("very " * 40))
 
 
 def start(unit):

@@ -43,6 +43,7 @@ def planned(text, **options):
         ("主变跳闸", {"general_lexicon": False}, "lattice", True, False),
         ("主变跳闸", {"lattice": False}, plan.CHINESE, False, False),
         ("主变跳闸", {"trained_layers": 0}, plan.CHINESE, False, False),
+        ("主变跳闸", {"learning_rate": 5e-5}, plan.CHINESE, False, False),
         ("主变跳闸", {"lattice": True}, plan.CHINESE, True, True),
         ("主变跳闸", {"encoder": "a/b", "lexicon": "a.txt"}, "a/b", True, True),
         ("変圧器が停止した", {"encoder": "lattice"}, "lattice", True, False),

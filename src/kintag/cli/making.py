@@ -36,6 +36,7 @@ def train(
     threads: o.Threads = None,
     lattice: Annotated[bool | None, setting("lattice", o.LATTICE)] = None,
     lexicon: Annotated[list[str] | None, setting("lexicon", o.LATTICE)] = None,
+    lexicon_encoding: Annotated[str | None, setting("lexicon_encoding", o.LATTICE)] = None,
     general_lexicon: Annotated[bool | None, setting("general_lexicon", o.LATTICE)] = None,
     mentions: Annotated[bool | None, setting("mentions", o.LATTICE)] = None,
     vectors: Annotated[str | None, setting("vectors", o.LATTICE)] = None,

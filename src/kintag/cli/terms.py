@@ -8,6 +8,7 @@ from typer import Argument
 
 from kintag import api
 from kintag.cli import options as o
+from kintag.formats.wordlist import word_list_writer
 from kintag.render.progress import Reporter
 from kintag.render.terminal import printable
 
@@ -26,16 +27,17 @@ def add(
     added = dict(api.load(model).terms.add_file(file, encoding=encoding))
     n_typed = sum(label is not None for label in added.values())
     Reporter().note(
-        f"Terms added: {len(added):,}, of which {n_typed:,} have one of the model's labels."
+        f"Terms added: {len(added):,}, of which {n_typed:,} have one of the model's labels. "
+        f'The first is "{next(iter(added))}".'
     )
 
 
 @app.command("list")
 def list_terms(model: o.Model) -> None:
     """Print the terms, as a word list that can be added again."""
-    shown = printable if sys.stdout.isatty() else str
+    shown, write = printable if sys.stdout.isatty() else str, word_list_writer(sys.stdout)
     for text, label in api.load(model).terms.list():
-        print(shown(text), shown(label or ""), sep="\t")
+        write([shown(text), shown(label or "")])
 
 
 @app.command()

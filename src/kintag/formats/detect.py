@@ -16,8 +16,11 @@ _JSON = re.compile(r'\s*(\[\s*)?\{\s*("|\}|$)|\[$')
 _WORD_TAG = re.compile(r"[!-`{-~]{1,12}|[a-z]{1,5}")  # such as NOUN, PRP$, ^ or nr
 
 
-def detect(source: str, lines: Sequence[str], *, labelled: bool) -> Format:
-    """The one plausible format. `labelled` rules out plain text where something else fits."""
+def detect(source: str, lines: Sequence[str], *, labelled: bool, or_text: bool = False) -> Format:
+    """The one plausible format.
+
+    Where plain text and something else both fit, `labelled` takes the other and `or_text` the text.
+    """
     filled = [line for line in lines if line.strip()]
     if not filled:
         return "text"
@@ -35,6 +38,8 @@ def detect(source: str, lines: Sequence[str], *, labelled: bool) -> Format:
         return "segmented"  # whose reader explains what to do
     if labelled and len(readings) > 1:
         readings.remove("text")
+    if or_text and len(readings) > 1:
+        return "text"
     if len(readings) > 1:
         first, second = readings
         problem = f"This could be {first} or {second}. Pass --from {first} or --from {second}."

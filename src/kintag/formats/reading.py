@@ -21,11 +21,15 @@ _READERS: dict[Format, Callable[[str, Iterator[Line], Reading], Stream]] = {
 _HEAD = 1000  # lines that decide the format
 
 
-def stream(path: StrPath, reading: Reading, *, labelled: bool = False) -> Stream:
+def stream(
+    path: StrPath, reading: Reading, *, labelled: bool = False, or_text: bool = False
+) -> Stream:
     """Open a file. Formats with a document a line are read as their documents are asked for."""
     source, lines = name_of(path), lines_of(path, reading.encoding)
     head = list(islice(lines, 0 if reading.format else _HEAD))
-    found = reading.format or detect(source, [line for _, line in head], labelled=labelled)
+    found = reading.format or detect(
+        source, [line for _, line in head], labelled=labelled, or_text=or_text
+    )
     return _READERS[found](source, chain(head, lines), reading)
 
 

@@ -15,7 +15,8 @@ def name_of(path: StrPath) -> str:
     return "<stdin>" if path == STDIN else str(path)
 
 
-def lines_of(path: StrPath, encoding: str) -> Iterator[Line]:
+def lines_of(path: StrPath, encoding: str, option: str = "--encoding") -> Iterator[Line]:
+    """`option` is the one that sets this file's encoding."""
     name = name_of(path)
     number = 0
     try:
@@ -35,7 +36,7 @@ def lines_of(path: StrPath, encoding: str) -> Iterator[Line]:
         raise InputError(
             name,
             max(number, 1),
-            f"This is not {encoding} text. Name the file's encoding with --encoding, "
+            f"This is not {encoding} text. Name the file's encoding with {option}, "
             "such as gbk, big5, utf-16 or cp1252.",
         ) from error
     except LookupError as error:

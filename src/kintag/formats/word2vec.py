@@ -6,6 +6,7 @@ import numpy as np
 
 from kintag.arrays import FloatArray
 from kintag.errors import InputError
+from kintag.formats.cells import NUMBER
 from kintag.formats.source import StrPath, lines_of, name_of
 
 _NARROWEST = 2
@@ -14,7 +15,7 @@ _NARROWEST = 2
 def read_vectors(path: StrPath, encoding: str) -> Iterator[tuple[str, FloatArray]]:
     """Each word, which may hold spaces, with its vector."""
     name, width, n_read = name_of(path), 0, 0
-    for number, line in lines_of(path, encoding):
+    for number, line in lines_of(path, encoding, "--lexicon-encoding"):
         line = line.rstrip(" \t").replace("\t", " ")
         if not line:
             continue
@@ -29,7 +30,13 @@ def read_vectors(path: StrPath, encoding: str) -> Iterator[tuple[str, FloatArray
             vector = np.array(cells, dtype=np.float32)
         except ValueError:
             vector = np.empty(0, dtype=np.float32)
-        if len(vector) != width or width < _NARROWEST or not np.isfinite(vector).all():
+        is_too_wide = " " in word and NUMBER.fullmatch(word.rpartition(" ")[2])
+        if (
+            is_too_wide
+            or len(vector) != width
+            or width < _NARROWEST
+            or not np.isfinite(vector).all()
+        ):
             expected = f"{width} numbers" if width >= _NARROWEST and n_read else "its numbers"
             raise InputError(
                 name, number, f"A line of word2vec text is a word and then {expected}."

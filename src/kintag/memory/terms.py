@@ -44,9 +44,13 @@ class TermStore:
             return [Term(*row) for row in rows]
 
     def add(self, terms: Iterable[Term]) -> None:
-        """All or none. A term that is already there takes the new label."""
+        """All or none. A term that is already there takes the new label, if there is one."""
         with self._writing() as connection:
-            connection.executemany("REPLACE INTO terms (text, label) VALUES (?, ?)", terms)
+            connection.executemany(
+                "REPLACE INTO terms (text, label)"
+                " VALUES (:text, coalesce(:label, (SELECT label FROM terms WHERE text = :text)))",
+                map(Term._asdict, terms),
+            )
 
     def remove(self, texts: Iterable[str]) -> None:
         with self._writing() as connection:

@@ -20,18 +20,20 @@ class LatticeAttention(nn.Module):
         self.position_key = nn.Linear(width, width, bias=False)
         self.output = nn.Linear(width, width, bias=False)
         self.content_bias = nn.Parameter(torch.zeros(n_heads, 1, width // n_heads))  # u
-        self.position_bias = nn.Parameter(torch.randn(n_heads, 1, width // n_heads) * 3)  # v
+        self.position_bias = nn.Parameter(torch.randn(n_heads, 1, width // n_heads) / 2)  # v
 
     def forward(self, nodes: Tensor, heads: Tensor, lengths: Tensor, n_queries: int) -> Tensor:
         """`nodes` are (windows, nodes, width). Returns the same for the first `n_queries` of them.
 
         A node of length zero is padding.
         """
-        queries = self.by_head(self.query(nodes[:, :n_queries]))
+        # Only the queries are scaled: u and v learn sooner at their own size.
+        queries = (
+            self.by_head(self.query(nodes[:, :n_queries])) * self.content_bias.shape[-1] ** -0.5
+        )
         keys, values = self.by_head(self.key(nodes)), self.by_head(self.value(nodes))
-        scale = queries.shape[-1] ** -0.5
-        content = ((queries + self.content_bias) * scale) @ keys.transpose(-1, -2)
-        position = self.position_scores((queries + self.position_bias) * scale, heads, lengths)
+        content = (queries + self.content_bias) @ keys.transpose(-1, -2)
+        position = self.position_scores(queries + self.position_bias, heads, lengths)
         ignored = ((lengths == 0).to(nodes.dtype) * _IGNORED)[:, None, None, :]
         mixed = (content + position + ignored).softmax(-1) @ values  # (windows, heads, queries, _)
         output: Tensor = self.output(mixed.transpose(1, 2).flatten(2))

@@ -100,8 +100,8 @@ class LatticeTagger(nn.Module):
         width, depth = shape.width, shape.n_layers
         self.tables = Tables()
         n_inputs = KEY_HALF + _KIND_WIDTH + N_GRAMS[shape.unit] * _GRAM_WIDTH
-        self.token_input = nn.Linear(n_inputs, width, bias=False)
-        self.word_input = nn.Linear(_GRAM_WIDTH + _KIND_WIDTH, width, bias=False)
+        self.token_input = nn.Linear(n_inputs, width)
+        self.word_input = nn.Linear(_GRAM_WIDTH + _KIND_WIDTH, width)
         self.local_norm = nn.LayerNorm(width)
         self.local = nn.Linear(3 * width, width)  # a convolution
         self.layers = nn.ModuleList(Layer(shape, words_ask=i < depth - 1) for i in range(depth))

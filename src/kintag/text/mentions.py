@@ -42,14 +42,14 @@ def learn_mentions(
     blank = np.zeros((len(firsts), 2), dtype=np.uint64)
     strings = Lexicon.of(tokens[runs(firsts, lengths)], lengths, blank, lengths, KNOWN)
     words = Words.joined([strings.match(tokens, room)])
+    spans = (firsts * (LONGEST_TERM + 1) + lengths)[lengths <= LONGEST_TERM]
+    # A span that runs over a sentence's end has no match of its own, and teaches nothing here.
+    words = words[np.isin(words.hashes, words.hashes[np.isin(words.places, spans)])]
     hashes, numbers = np.unique(words.hashes, return_inverse=True)
 
-    stops = words.heads + words.lengths
+    stops, is_span = words.heads + words.lengths, np.isin(words.places, spans)
     span_stops = np.zeros(len(tags), dtype=np.intp)
     span_stops[runs(firsts, lengths)] = np.repeat(lasts + 1, lengths)
-    is_span = np.isin(
-        words.places, (firsts * (LONGEST_TERM + 1) + lengths)[lengths <= LONGEST_TERM]
-    )
     # A string isn't the less a name for lying inside a longer one, or in unannotated text.
     is_inside = (span_stops[words.heads] >= stops) & (tagset.task == "ner")
     unknown = np.append(0, np.cumsum(tags == UNKNOWN))

@@ -202,5 +202,6 @@ class Builder:
                 f"with kNN (T = {voting.temperature:g}, λ = {voting.model_weight:g}). "
                 f"Memory mode: {voting.mode}."
             )
-        private = " It contains your labelled sentences, so keep it as private as they are."
+        held = "labelled sentences and terms" if self._hashing else "labelled sentences"
+        private = f" It contains your {held}, so keep it as private as they are."
         self._reporter.note(f"Saved {output}.{private * bool(self._data.train or self._data.dev)}")

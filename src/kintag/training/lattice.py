@@ -9,7 +9,7 @@ from kintag.runtime.lattices import Latticer
 from kintag.runtime.pieces import Piecer
 from kintag.settings import LATTICE, Settings
 from kintag.text.hashing import Hasher
-from kintag.text.lexicon import GENERAL, LISTED, NO_WORDS, Words
+from kintag.text.lexicon import GENERAL, LISTED, Words
 from kintag.text.mentions import learn_mentions
 from kintag.training import plan
 from kintag.training.batches import BATCH_SUBWORDS, BATCH_TOKENS, Batches, tagging_loss
@@ -32,12 +32,11 @@ def lattice_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe
     settings = transformer.settings if transformer else settings
     reader = _reader(job, settings, resources, transformer.piecer if transformer else None)
     examples = job.examples(reader)
-    lattices, tags, as_terms = examples.windows, examples.entries["tag"], NO_WORDS
+    lattices, tags = examples.windows, examples.entries["tag"]
+    mentions = learn_mentions(lattices.matched, lattices.room, tags, job.tagset, reader.hasher)
     if settings.mentions:
-        mentions = learn_mentions(lattices.matched, lattices.room, tags, job.tagset, reader.hasher)
         reader = replace(reader, lexicons=[*reader.lexicons, mentions.lexicon])
         lattices = replace(lattices, words=Words.joined([lattices.words, mentions.held_out]))
-        as_terms = mentions.as_terms
 
     chosen = settings.model_dump(include={"lattice_layers", "positions"})
     shape = Architecture(
@@ -52,7 +51,7 @@ def lattice_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe
         start_tables(tagger.tables, settings, reader.hasher, lattices, job)
     tagger.to(job.device)
 
-    noise = Noise(lattices, as_terms, reader.hasher)
+    noise = Noise(lattices, mentions.as_terms, reader.hasher)
     size = BATCH_SUBWORDS if transformer else BATCH_TOKENS
     batches = Batches(lambda r: (noise(r), tags), lattices.lengths, size=size, seed=settings.seed)
     n_epochs = plan.n_epochs if transformer else plan.n_lattice_epochs

@@ -45,7 +45,8 @@ def with_encoder(settings: Settings, data: Data) -> Settings:
     for_lattice = [name for name in _LATTICE_ONLY if name in given]
     by_script = script_encoder(data.train)
     is_chinese = by_script == CHINESE and data.unit == "character"
-    alone = is_chinese and not for_transformer and settings.lattice is None
+    # A learning rate that suits one encoder would ruin the other, so it never picks the lattice.
+    alone = is_chinese and not (for_transformer or given.keys() & {"lattice", "learning_rate"})
     encoder = settings.encoder or (LATTICE if alone else by_script)
     if encoder == LATTICE and for_transformer:
         raise KintagError(

@@ -30,7 +30,7 @@ class Job:
     device: torch.device
     space: Workspace
     is_resumed: bool  # a checkpoint is about to replace the starting weights
-    encoding: str  # of the user's files
+    encoding: str  # of a file of vectors
     reporter: Reporter
 
     def examples(self, reader: Callable[[Texts], AnyWindows]) -> Examples[AnyWindows]:

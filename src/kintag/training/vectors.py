@@ -164,7 +164,9 @@ class _Choice:
 
 
 def _entries(source: str, job: Job) -> Iterator[tuple[str, FloatArray]]:
-    if Path(source).is_file() or Path(source).suffix in _FILE_SUFFIXES:
+    path = Path(source)
+    is_in_a_folder = len(path.parts) > 1 and path.parent.is_dir()
+    if not path.is_dir() and (path.exists() or is_in_a_folder or path.suffix in _FILE_SUFFIXES):
         return read_vectors(source, job.encoding)
     from kintag.training.pretrained import load_embeddings  # it imports transformers
 

@@ -91,7 +91,7 @@ class Settings(_Options):
         default=250_000, ge=1, description="Most tokens to index; a larger corpus is sampled."
     )
     precision: Precision | None = Field(
-        default=None, description="Default: int8 for a transformer, unless it loses 0.3 points."
+        default=None, description="Default: int8, unless it loses over 0.3 points on dev."
     )
     threads: int | None = Field(default=None, ge=1, description="CPU threads. Default: all cores.")
 

@@ -15,6 +15,7 @@ from kintag.text.lexicon import LISTED
 from kintag.text.splitter import Splitter
 from kintag.training.export import save_graph, to_onnx
 from kintag.training.lexicons import WordList, hashed
+from kintag.training.quantize import measure_ranges, quantize
 
 TEXTS = ["主变压器油位低", "变压器油温很高", "门", "油位" * 30 + "主变压器"]
 ENTRIES = [
@@ -61,11 +62,15 @@ def test_padding_and_the_order_of_words_change_nothing(n_layers):
 def test_saved_weights_and_onnx_match_torch_at_depth(tmp_path):
     tagger, windows = new_tagger(2), lattices()
     save_tagger(tagger, tmp_path / "weights")
-    save_graph(to_onnx(load_tagger(tmp_path / "weights"), None), tmp_path / "float.onnx")
-    network = OnnxNetwork(tmp_path / "float.onnx", threads=1)
+    graph = to_onnx(load_tagger(tmp_path / "weights"), None)
+    ranges = measure_ranges(graph, [windows.batch(np.arange(6))[0]], tmp_path)
+    save_graph(graph, tmp_path / "float.onnx")
+    save_graph(quantize(graph, ranges), tmp_path / "int8.onnx")
+    network, rounded = (OnnxNetwork(tmp_path / f"{p}.onnx", threads=1) for p in ("float", "int8"))
     for rows in ([0, 1], [2], [3, 4, 5]):
         expected = run(TorchNetwork(tagger), windows, rows)
         assert run(network, windows, rows) == pytest.approx(expected, abs=1e-4)
+        assert 0 < np.abs(run(rounded, windows, rows) - expected).max() < 0.2
 
 
 def test_training_and_tagging_sum_the_same_rows():

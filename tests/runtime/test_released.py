@@ -1,5 +1,6 @@
 """A tiny folder of each released format, as that release wrote it. Never regenerate one."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,10 @@ from kintag.runtime.manifest import FORMAT_VERSION
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_released_folder_still_gives_its_answers(version):
+def test_a_released_folder_still_gives_its_answers(version, tmp_path):
     saved = Path(__file__).with_name("released") / f"format-{version}"
+    if (archive := saved.with_suffix(".tar.xz")).exists():  # a lattice's tables are mostly zeros
+        shutil.unpack_archive(archive, saved := tmp_path, filter="data")
     tagger = kintag.load(saved / "model")
     assert len(tagger.examples()) + len(tagger.examples("dev")) == 50
     for expected in kintag.read(saved / "answers.jsonl"):

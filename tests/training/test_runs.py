@@ -83,8 +83,8 @@ def test_a_publication_that_fails_leaves_the_old_model_answering(
 def test_float_is_kept_when_int8_costs_too_much(trained, entity_file, monkeypatch, capsys):
     real = building.quantize
 
-    def ruinous(graph):
-        rounded = real(graph)
+    def ruinous(*arguments):
+        rounded = real(*arguments)
         for tensor in rounded.graph.initializer:
             if tensor.name.endswith("/q"):
                 tensor.raw_data = bytes(len(tensor.raw_data))

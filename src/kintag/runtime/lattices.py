@@ -26,7 +26,7 @@ from kintag.text.windows import windows
 _FILES = {GENERAL: "general.npz", LISTED: "lexicon.npz", KNOWN: "mentions.npz"}
 _VARIANTS = "variants.npy"
 _AROUND = np.array([-1, 0, 1])
-_BATCH_TOKENS = 768
+_BATCH_TOKENS = 512
 # A window is padded by its own size alone, so its batch can't change how its sums are rounded.
 _TOKEN_STEP, _WORD_STEP = 4, 8
 

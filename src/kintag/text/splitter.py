@@ -94,4 +94,6 @@ def cut_at(offsets: IntArray, positions: IntArray) -> IntArray:
 
 
 def words_at(text: str, offsets: IntArray) -> list[str]:
+    if len(offsets) == len(text):  # each token is one code point
+        return list(text)
     return [text[start:end] for start, end in zip(*offsets.T.tolist(), strict=True)]

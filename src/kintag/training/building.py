@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import onnx
 
 from kintag.arrays import Array
 from kintag.memory.index import TokenIndex
@@ -26,11 +27,12 @@ from kintag.training.data import Data
 from kintag.training.devset import DevSet
 from kintag.training.examples import Examples
 from kintag.training.export import save_graph, to_onnx
-from kintag.training.quantize import quantize
+from kintag.training.quantize import Ranges, measure_ranges, quantize
 
+_RANGE_TOKENS = 10_000
 _MOST_LOSS = 0.003  # of dev score, that int8 may cost
-# The gain on dev that pays for a search at every token. It costs a lattice most of its speed.
-_TRANSFORMER_GAIN, _LATTICE_GAIN = 0.001, 0.01
+# The gain on dev that pays for a search at every token. That would take most of a lattice's time.
+_TRANSFORMER_GAIN, _LATTICE_GAIN = 0.001, np.inf
 _LEAST_AGREEMENT = 0.99  # of tokens' best tags between int8 and float, where there is no dev
 
 
@@ -76,7 +78,7 @@ class Builder:
         graph = to_onnx(load_tagger(self._draft / folder.WEIGHTS), self._framing)
         save_graph(graph, self._draft / "float.onnx")
         if self._settings.precision != "float":
-            save_graph(quantize(graph), self._draft / "int8.onnx")
+            save_graph(quantize(graph, self._ranges(graph)), self._draft / "int8.onnx")
         del graph
 
         chosen = self._candidate(self._settings.precision or "int8")
@@ -93,6 +95,13 @@ class Builder:
             self._draft, self._manifest(chosen), {"train": self._data.train, "dev": self._data.dev}
         )
         self._announce(chosen, output)
+
+    def _ranges(self, graph: onnx.ModelProto) -> Ranges | None:
+        if self._framing is not None:  # a transformer's outliers need a scale for each token
+            return None
+        sample = self._examples.sample(_RANGE_TOKENS, seed=self._settings.seed)
+        batches = [sample.batch(rows)[0] for rows in sample.equal_batches()]
+        return measure_ranges(graph, batches, self._draft)
 
     def _at(self, precision: Precision) -> Pipeline:
         network = OnnxNetwork(self._draft / f"{precision}.onnx", threads=self._threads)

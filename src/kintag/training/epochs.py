@@ -26,10 +26,13 @@ def run_epochs(
     checkpoint: Checkpoint,
     reporter: Reporter,
 ) -> None:
-    """Train from the trainer's step on, and leave the weights that did best on dev."""
+    """Train from the trainer's step on, and leave the weights that did best on dev.
+
+    With no `patience`, leave the last weights: while the learning rate is still high, a dev
+    score above the final one is mostly luck.
+    """
     saved_at, save_cost = time.monotonic(), 0.0
     losses: list[float] = []
-    patient_steps = max(patience * per_epoch, _PATIENT_STEPS) if patience else trainer.n_steps
     with reporter.progress("Training", trainer.n_steps, trainer.step) as advance:
         while trainer.step < trainer.n_steps and not best.stopped:
             losses.append(trainer.gradients(partial(loss, trainer.batch(trainer.step))))
@@ -42,7 +45,8 @@ def run_epochs(
                 losses.clear()
                 if dev_score is not None:
                     score = dev_score()
-                    _record(best, score, trainer, patient_steps)
+                    if patience is not None:
+                        _record(best, score, trainer, max(patience * per_epoch, _PATIENT_STEPS))
                     line += f", dev {100 * score:.2f}"
             is_last = best.stopped or trainer.step == trainer.n_steps
             wait = max(save_cost / _SAVE_SHARE, _SAVE_EVERY if place else 0)

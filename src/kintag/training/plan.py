@@ -67,8 +67,6 @@ def with_encoder(settings: Settings, data: Data) -> Settings:
             "positions": "erp",
             "head": "crf",
         }
-        if encoder == LATTICE:  # at its size, int8 is no faster
-            chosen["precision"] = "float"
     return settings.model_copy(update=chosen | given)
 
 

@@ -1,8 +1,13 @@
-"""Rewriting a graph's matrix products in int8, with one activation scale a token.
+"""Rewriting a graph's matrix products in int8.
 
-A scale for the whole batch would make a sentence's tags depend on its neighbours in the batch.
+A scale for the whole batch would make a sentence's tags depend on its neighbours in the batch. So
+each token has its own; or, in a narrow model where finding those costs more than int8 saves, each
+activation has a fixed one.
 """
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +15,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from kintag.arrays import Array
+from kintag.runtime.network import OnnxNetwork
 
 # AVX2 adds pairs of byte products in 16 bits, which full 8-bit weights can overflow.
 _WEIGHT_LIMIT = 63
@@ -17,10 +23,37 @@ _NARROWEST = 65  # columns; tag scores and keys stay in float
 _MICROSOFT = "com.microsoft"
 
 
-def quantize(model: onnx.ModelProto) -> onnx.ModelProto:
+Ranges = Mapping[str, tuple[float, float]]  # the lowest and highest value of each activation
+
+
+def measure_ranges(
+    model: onnx.ModelProto, batches: Sequence[Mapping[str, Array]], scratch: Path
+) -> Ranges:
+    """What the activations that will be rounded reach on these batches."""
+    tensors = {tensor.name: tensor for tensor in model.graph.initializer}
+    names = sorted({node.input[0] for node in model.graph.node if _weight(node, tensors)})
+    probe = onnx.ModelProto()
+    probe.CopyFrom(model)
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    onnx.save(probe, path := scratch / "probe.onnx")
+    results = OnnxNetwork(path, threads=1).run(batches, names)
+    extremes = np.array([[(value.min(), value.max()) for value in values] for values in results])
+    path.unlink()
+    lowest, highest = extremes.min((0, 2), initial=0), extremes.max((0, 2), initial=1e-6)
+    return dict(zip(names, zip(lowest.tolist(), highest.tolist(), strict=True), strict=True))
+
+
+def _weight(node: onnx.NodeProto, tensors: Mapping[str, TensorProto]) -> TensorProto | None:
+    """The node's matrix, if it is a product that is worth rounding."""
+    weight = tensors.get(node.input[1]) if node.op_type == "MatMul" else None
+    return weight if weight and len(weight.dims) == 2 and weight.dims[1] >= _NARROWEST else None
+
+
+def quantize(model: onnx.ModelProto, ranges: Ranges | None = None) -> onnx.ModelProto:
+    """With `ranges` the activations' scales are fixed; without, each token has its own."""
     result = onnx.ModelProto()
     result.CopyFrom(model)
-    rewriter = _Rewriter(result.graph)
+    rewriter = _Rewriter(result.graph, ranges)
     for node in model.graph.node:
         rewriter.visit(node)
     rewriter.finish()
@@ -30,7 +63,10 @@ def quantize(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 class _Rewriter:
-    def __init__(self, graph: onnx.GraphProto) -> None:
+    def __init__(self, graph: onnx.GraphProto, ranges: Ranges | None) -> None:
+        self._ranges = ranges
+        self._n_readers = Counter(name for node in graph.node for name in node.input)
+        self._unbiased: dict[str, onnx.NodeProto] = {}  # products with fixed scales, by output
         self._graph = graph
         self._tensors = {tensor.name: tensor for tensor in graph.initializer}
         self._nodes: list[onnx.NodeProto] = []
@@ -45,9 +81,13 @@ class _Rewriter:
         if node.op_type == "Gelu":  # the tanh form's error is far below that of the rounding
             self._add("FastGelu", [node.input[0]], node.output[0], domain=_MICROSOFT)
             return
-        weight = self._tensors.get(node.input[1]) if node.op_type == "MatMul" else None
-        if weight is None or len(weight.dims) != 2 or weight.dims[1] < _NARROWEST:
+        if node.op_type == "Add" and self._took_bias(node):
+            return
+        if (weight := _weight(node, self._tensors)) is None:
             self._nodes.append(node)
+            return
+        if self._ranges is not None:
+            self._fixed_product(node, self._columns(weight), *self._ranges[node.input[0]])
             return
         rows, out = self._rows(node.input[0]), node.output[0]
         columns = self._columns(weight)
@@ -62,6 +102,27 @@ class _Rewriter:
         for i in reversed(range(len(self._graph.initializer))):
             if self._graph.initializer[i].name not in used:
                 del self._graph.initializer[i]
+
+    def _fixed_product(self, node: onnx.NodeProto, columns: str, low: float, high: float) -> None:
+        x, step = node.input[0], (high - low) / 255
+        if x not in self._done:
+            self._done.add(x)
+            self._constant(f"{x}/scale", np.array(step, dtype=np.float32))
+            self._constant(f"{x}/zero", np.array(round(-low / step), dtype=np.uint8))
+            self._add("QuantizeLinear", [x, f"{x}/scale", f"{x}/zero"], f"{x}/q")
+        inputs = [f"{x}/q", f"{columns}/q", f"{x}/scale", f"{columns}/scale", f"{x}/zero"]
+        self._add("MatMulIntegerToFloat", inputs, node.output[0], domain=_MICROSOFT)
+        self._unbiased[node.output[0]] = self._nodes[-1]
+
+    def _took_bias(self, addition: onnx.NodeProto) -> bool:
+        """Let a product with fixed scales add its own bias, which saves a pass."""
+        x, bias = addition.input
+        is_bias = bias in self._tensors and len(self._tensors[bias].dims) == 1
+        if not (is_bias and x in self._unbiased and self._n_readers[x] == 1):
+            return False
+        self._unbiased[x].input.extend(["", bias])
+        self._unbiased[x].output[0] = addition.output[0]
+        return True
 
     def _rows(self, x: str) -> str:
         """Quantize each token's row by its own largest magnitude, once for all that read it."""

@@ -51,7 +51,7 @@ def lattice_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe
         start_tables(tagger.tables, settings, reader.hasher, lattices, job)
     tagger.to(job.device)
 
-    noise = Noise(lattices, mentions.as_terms, reader.hasher)
+    noise = Noise(lattices, mentions.as_terms, reader.hasher, job.data.task)
     size = BATCH_SUBWORDS if transformer else BATCH_TOKENS
     batches = Batches(lambda r: (noise(r), tags), lattices.lengths, size=size, seed=settings.seed)
     n_epochs = plan.n_epochs if transformer else plan.n_lattice_epochs

@@ -4,35 +4,48 @@ A hashed table has no row for "unknown": a new word lands on the rows of other w
 features are often swapped for random ones, and the model learns when not to trust them.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kintag.arrays import BoolArray, FloatArray, HashArray
 from kintag.runtime.lattices import Lattices
+from kintag.settings import Task
 from kintag.text.hashing import Hasher, chain
 from kintag.text.lexicon import KNOWN, Words
 from kintag.text.mentions import term_kinds
 from kintag.text.tables import N_PAIRED
 
-_RARITY = 1.5  # a feature that occurs this often is swapped half of the time
-_HIDDEN_TOKENS = 0.1
-_WITHOUT_MENTIONS = 0.1  # of sentences, so that the model also works where it knows no mention
 _AS_TERMS = 0.05  # of mention strings, so that the model learns what an added term is worth
 
 
+@dataclass(frozen=True, kw_only=True)
+class Strength:
+    rarity: float  # a feature that occurs this often is swapped half of the time
+    hidden: float  # the share of tokens
+    hides_words: bool  # whether a hidden token takes the words that start at it along
+    without_mentions: float  # the share of sentences
+
+
+_LIGHT = Strength(rarity=1.5, hidden=0.1, hides_words=False, without_mentions=0.1)
+_STRONG = Strength(rarity=2, hidden=0.15, hides_words=True, without_mentions=0.3)
+_SMALL = 150_000  # tokens; fewer hold so few entities that the model soon knows them by heart
+
+
 class Noise:
-    def __init__(self, lattices: Lattices, as_terms: Words, hasher: Hasher) -> None:
+    def __init__(self, lattices: Lattices, as_terms: Words, hasher: Hasher, task: Task) -> None:
+        self._strength = _STRONG if task == "ner" and len(lattices.forms) < _SMALL else _LIGHT
         self._lattices = lattices
         self._as_terms = as_terms
         self._untyped = term_kinds([None], hasher)
-        self._form_odds = _odds(lattices.forms)
-        self._gram_odds = np.stack([_odds(column) for column in lattices.grams.T], axis=1)
+        self._form_odds = self._odds(lattices.forms)
+        self._gram_odds = np.stack([self._odds(column) for column in lattices.grams.T], axis=1)
 
     def __call__(self, random: np.random.Generator) -> Lattices:
-        lattices, words = self._lattices, self._lattices.words
+        lattices, words, strength = self._lattices, self._lattices.words, self._strength
         n_tokens = len(lattices.forms)
-        bare = random.random(n_tokens + 1)[np.arange(n_tokens) + lattices.room] < _WITHOUT_MENTIONS
+        sentences = np.arange(n_tokens) + lattices.room
+        bare = random.random(n_tokens + 1)[sentences] < strength.without_mentions
         words = words[(words.sources != KNOWN) | ~bare[words.heads]]
 
         draws = chain(self._as_terms.hashes, int(random.integers(2**63))) / 2**64  # one a string
@@ -46,9 +59,18 @@ class Noise:
             lattices,
             forms=_swapped(lattices.forms, self._form_odds, random),
             grams=_swapped(lattices.grams, self._gram_odds, random),
-            words=replace(words, hashes=_swapped(words.hashes, _odds(words.hashes), random)),
+            words=replace(words, hashes=_swapped(words.hashes, self._odds(words.hashes), random)),
         )
-        return hide(noisy, random.random(n_tokens) < _HIDDEN_TOKENS, random)
+        hidden = random.random(n_tokens) < strength.hidden
+        if strength.hides_words:
+            noisy = replace(noisy, words=noisy.words[~hidden[words.heads]])
+        return hide(noisy, hidden, random)
+
+    def _odds(self, hashes: HashArray) -> FloatArray:
+        _, numbers, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+        rarity = self._strength.rarity
+        odds: FloatArray = (rarity / (rarity + counts)).astype(np.float32)[numbers]
+        return odds
 
 
 def hide(
@@ -65,12 +87,6 @@ def hide(
     grams[1:, 1] |= hidden[:-1]
     forms = _swapped(lattices.forms, hidden, random)
     return replace(lattices, forms=forms, grams=_swapped(lattices.grams, grams, random))
-
-
-def _odds(hashes: HashArray) -> FloatArray:
-    _, numbers, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-    odds: FloatArray = (_RARITY / (_RARITY + counts)).astype(np.float32)[numbers]
-    return odds
 
 
 def _swapped(

@@ -31,7 +31,9 @@ def measure_ranges(
 ) -> Ranges:
     """What the activations that will be rounded reach on these batches."""
     tensors = {tensor.name: tensor for tensor in model.graph.initializer}
-    names = sorted({node.input[0] for node in model.graph.node if _weight(node, tensors)})
+    read = {node.input[0] for node in model.graph.node if _weight(node, tensors)}
+    # Embeddings set side by side differ too much in size to share a scale.
+    names = sorted(read - {node.output[0] for node in model.graph.node if node.op_type == "Concat"})
     probe = onnx.ModelProto()
     probe.CopyFrom(model)
     probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
@@ -83,7 +85,8 @@ class _Rewriter:
             return
         if node.op_type == "Add" and self._took_bias(node):
             return
-        if (weight := _weight(node, self._tensors)) is None:
+        weight = _weight(node, self._tensors)
+        if weight is None or (self._ranges is not None and node.input[0] not in self._ranges):
             self._nodes.append(node)
             return
         if self._ranges is not None:

@@ -110,7 +110,7 @@ def test_the_folder_is_private_and_works_moved_and_read_only(ner_model, tmp_path
     ("file", "change", "message"),
     [
         ("kintag.json", lambda data: data[:50], "can't be read"),
-        ("kintag.json", lambda data: data.replace(b'"format": 1', b'"format": 99'), "Upgrade"),
+        ("kintag.json", lambda data: data.replace(b'"format": ', b'"format": 9'), "Upgrade"),
         ("kintag.json", lambda data: data.replace(b'"build": "', b'"build": "../'), "damaged"),
         ("builds/*/int8.data", lambda data: data[:-1], "has changed"),
         ("builds/*/int8.onnx", lambda data: bytes(len(data)), "can't be loaded"),

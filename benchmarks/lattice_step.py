@@ -70,8 +70,9 @@ def long_sentences(documents: list[kintag.Document]) -> list[kintag.Document]:
     joined, text, spans = [], "", []
     for document in documents:
         at = len(text)
-        spans += [kintag.Span(s.start + at, s.end + at, s.label, s.text) for s in document.spans]
         text += document.text.translate(str.maketrans("。！？!?", "，" * 5))
+        edges = [(span.start + at, span.end + at, span.label) for span in document.spans]
+        spans += [kintag.Span(start, end, label, text[start:end]) for start, end, label in edges]
         if len(text) >= LONG:
             joined.append(kintag.Document(text[:LONG], [s for s in spans if s.end <= LONG]))
             text, spans = "", []

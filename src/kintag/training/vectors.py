@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kintag.arrays import FloatArray, HashArray, IntArray
+from kintag.arrays import FloatArray, HashArray
 from kintag.errors import KintagError
 from kintag.formats.word2vec import read_vectors
 from kintag.nn.lattice import Tables
@@ -18,14 +18,14 @@ from kintag.settings import Settings
 from kintag.text.hashing import FORM, Hasher
 from kintag.text.lexicon import LONGEST_TERM, spell, word_hashes
 from kintag.text.tables import N_PAIRED, two_rows
-from kintag.training.lexicons import WordList, general_words, simplified_forms
+from kintag.training.characters import describe_characters
+from kintag.training.lexicons import general_words, simplified_forms
 from kintag.training.recipe import Job
 
 _FILL = 0.75  # vectors for each row; with two rows each, many more could not be told apart
 _SCALE = 0.6  # of a starting vector's numbers
 _MOST_READ = 500_000  # entries of a file, which lists the commonest first
 _BLOCK = 10_000
-_MOST_CONTEXTS = 4000
 # A mistyped file name must not become a request to the hub.
 _FILE_SUFFIXES = {".txt", ".vec", ".w2v", ".emb", ".bin", ".gz", ".bz2", ".zip"}
 
@@ -42,7 +42,8 @@ def start_tables(
     """Start from the general lexicon's knowledge of characters, and from the user's vectors."""
     sources = []
     if settings.general_lexicon:
-        sources.append(_from_lexicon(general_words(), hasher, _capacity(tables.tokens)))
+        described = describe_characters(general_words(), hasher, _capacity(tables.tokens))
+        sources.append(_Vectors(*described))
     if settings.vectors is not None:
         tokens, grams = _pretrained(settings.vectors, tables, hasher, lattices, job)
         covered = np.isin(lattices.forms, tokens.hashes).mean()
@@ -77,48 +78,6 @@ def _fit(table: Tensor, vectors: _Vectors) -> None:
         errors = (wanted - fitted[rows].sum(1)).repeat_interleave(2, 0)
         fitted += 0.8 * torch.zeros_like(fitted).index_add_(0, rows.flatten(), errors) / loads
     table[:, :width] = fitted
-
-
-def _from_lexicon(words: WordList, hasher: Hasher, n_most: int) -> _Vectors:
-    """Describe a character by its neighbours in words, and by its place in words of each type."""
-    lengths = np.fromiter(map(len, words.terms), dtype=np.intp)
-    points = np.frombuffer("".join(words.terms).encode("utf-32-le"), dtype="<u4")
-    distinct, numbers = np.unique(points, return_inverse=True)
-    forms = hasher.tokens(list(map(chr, distinct.tolist())))[:, FORM]
-    hashes, merged = np.unique(forms, return_inverse=True)
-    characters = merged[numbers]
-    has_left, has_right = np.ones((2, len(points)), dtype=bool)
-    has_left[lengths.cumsum() - lengths] = has_right[lengths.cumsum() - 1] = False
-    types = np.unique(hasher.names(words.types), return_inverse=True)[1]
-    places = ((types * 5 + lengths.clip(max=4)) * 4).repeat(lengths) + 2 * has_left + has_right
-    weights = np.log1p(words.weights).repeat(lengths)
-
-    n = len(hashes)
-    rows = np.concatenate([characters, characters[has_left], characters[has_right]])
-    columns = np.concatenate([places + 2 * n, characters[has_right], characters[has_left] + n])
-    alone = np.where(has_left | has_right, 1, 10)  # a character that is a word says most
-    counts = np.concatenate([weights * alone, weights[has_left] / 2, weights[has_right] / 2])
-    (kept, rows), (_, columns) = (
-        _commonest(rows, counts, n_most),
-        _commonest(columns, counts, _MOST_CONTEXTS),
-    )
-    inside = (rows >= 0) & (columns >= 0)
-    matrix = torch.zeros(len(kept) * _MOST_CONTEXTS)
-    cells = torch.from_numpy((rows * _MOST_CONTEXTS + columns)[inside])
-    matrix = matrix.index_add_(0, cells, torch.from_numpy(counts[inside]).float()).view(
-        len(kept), -1
-    )
-    by_row, by_column = matrix.sum(1, keepdim=True) + 1, matrix.sum(0) + 1
-    return _Vectors(hashes[kept], matrix.mul_(by_row.sum() / by_row).div_(by_column).log1p_())
-
-
-def _commonest(items: IntArray, counts: FloatArray, n: int) -> tuple[IntArray, IntArray]:
-    """The `n` items with the highest counts, and each item's rank among them or -1."""
-    totals = np.bincount(items, counts)
-    best = np.argsort(-totals, kind="stable")[:n]
-    ranks = np.full(len(totals), -1)
-    ranks[best] = np.arange(len(best))
-    return best, ranks[items]
 
 
 def _pretrained(

@@ -11,7 +11,6 @@ import argparse
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +19,7 @@ import pycrfsuite
 import spacy.training
 import spacy.util
 from spacy.cli.init_config import init_config
+from timing import interleaved_rates
 
 import kintag
 
@@ -113,14 +113,7 @@ def main() -> None:
     ]:
         n_tokens = sum(len(document.offsets) for document in documents)
         texts = [d.text for d in (documents if is_chinese else corpora.as_written(documents))]
-        rates = {name: [] for name in contenders}
-        for contender in contenders.values():
-            contender(texts[:12])
-        for _ in range(args.rounds):
-            for name, contender in contenders.items():
-                started = time.perf_counter()
-                contender(texts)
-                rates[name].append(n_tokens / (time.perf_counter() - started))
+        rates = interleaved_rates(contenders, texts, n_tokens, n_rounds=args.rounds)
         print(f"{title}: {len(texts):,} texts, {n_tokens:,} tokens")
         for name, own in rates.items():
             rate = statistics.median(own)

@@ -8,12 +8,12 @@ import random
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import corpora
 import peers
 from accuracy import IMPORTED
+from timing import interleaved_rates
 
 import kintag
 
@@ -56,14 +56,7 @@ def main() -> None:
     }
     if (args.runs / "conll").exists():
         contenders["kintag's own CoNLL model"] = api(args.runs / "conll")
-    rates: dict[str, list[float]] = {name: [] for name in contenders}
-    for contender in contenders.values():
-        contender(texts[:12])
-    for _ in range(args.rounds):
-        for name, contender in contenders.items():
-            started = time.perf_counter()
-            contender(texts)
-            rates[name].append(n_words / (time.perf_counter() - started))
+    rates = interleaved_rates(contenders, texts, n_words, n_rounds=args.rounds)
     baseline = statistics.median(rates["transformers pipeline"])
     print(f"{len(texts):,} sentences, {n_words:,} words")
     for name, own in rates.items():

@@ -64,9 +64,8 @@ class Decoder:
         for first, stop in pairwise([*groups, len(lengths)]):
             places, lane_numbers = _step_major(lengths[first:stop])
             own = starts[first:stop][lane_numbers] + places
-            tags[own], opening[own], closing[own] = self._decode(
-                emissions(own), lengths[first:stop]
-            )
+            found = self._decode(emissions(own), places, lane_numbers)
+            tags[own], opening[own], closing[own] = found
         firsts, lasts = self._tagset.ranges(tags)
         confidences = np.exp(np.minimum(opening[firsts] + closing[lasts], 0))
         return Decoded(firsts, lasts, tags[firsts], confidences)
@@ -83,13 +82,13 @@ class Decoder:
         return int(gaps.argmin()) + 2 if gaps.min() < _MOST_DOUBT else 0
 
     def _decode(
-        self, emissions: FloatArray, lengths: IntArray
+        self, emissions: FloatArray, places: IntArray, lanes: IntArray
     ) -> tuple[IntArray, FloatArray, FloatArray]:
         """The best tags, and two terms whose sum, at a span's ends, is its log-probability.
 
         Both the emissions and the results are in step-major order, longest lane first.
         """
-        places, lanes = _step_major(lengths)
+        lengths = np.bincount(lanes)
         lasts = np.flatnonzero(places == lengths[lanes] - 1)
         emissions[: len(lengths)] += np.where(self._tagset.opens, 0, -np.inf)
         emissions[lasts] += np.where(self._tagset.closes, 0, -np.inf)

@@ -5,6 +5,7 @@ python benchmarks/ablation.py DATA NAME --epochs N
 
 import argparse
 import statistics
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +17,7 @@ from kintag.settings import Reading, Settings
 from kintag.training import run
 from kintag.training.data import gather
 from kintag.training.devset import DevSet
+from kintag.training.inheritance import Inheritance
 from kintag.training.resources import Resources
 
 VARIANTS = {
@@ -37,7 +39,7 @@ def main() -> None:
         """Stands in for the builder: the trained network is scored in PyTorch, and not saved."""
 
         def __init__(self, pipeline, *_, **__):
-            scored = DevSet(gold, pipeline)
+            scored = DevSet(replace(data, dev=gold, labels=[]), pipeline)
             _, scores = pipeline.encode(scored.prepared.windows, ("scores",))
             results.append(100 * scored.score(scores))
 
@@ -54,7 +56,12 @@ def main() -> None:
             for seed in range(3):
                 settings = Settings(epochs=args.epochs, seed=seed, threads=1, **options)
                 run.train_model(
-                    data, Resources("utf-8"), output, settings, resume=False, reporter=quiet
+                    data,
+                    Resources("utf-8"),
+                    Inheritance.of(output, None),
+                    settings,
+                    resume=False,
+                    reporter=quiet,
                 )
             each = ", ".join(f"{result:.2f}" for result in results)
             print(f"{args.name}, {title}: {statistics.mean(results):.2f} ({each})", flush=True)

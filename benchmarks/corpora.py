@@ -18,8 +18,9 @@ _AS_THEY_ARE = {
     "resume": "resume/{}.char.bmes",
     "ewt": "ud_en_ewt/{}.conllu",
     "ud-zh": "ud_zh_gsd_r1.4/{}.conllu",
+    "wnut": "wnut17/{}.conll",
 }
-NAMES = [*_AS_THEY_ARE, *PEOPLES_DAILY, "power-grid", "cluener", "weibo", "msra"]
+NAMES = [*_AS_THEY_ARE, *PEOPLES_DAILY, "power-grid", "cluener", "weibo", "msra", "msr", "ritter"]
 
 
 def splits(name: str, data: Path, scratch: Path) -> tuple[Path, Path | None, Path]:
@@ -37,6 +38,15 @@ def splits(name: str, data: Path, scratch: Path) -> tuple[Path, Path | None, Pat
         return train, None, test
     if name == "msra":
         return msra_pieces(data / "msra", scratch), None, data / "msra/test.txt"
+    if name == "msr":
+        folder = data / "sighan2005/msr"
+        return folder / "train_tail_normalized.txt", None, folder / "test.utf8"
+    if name == "ritter":  # it has no official split
+        tweets = kintag.read(data / "ritter_pos/all.txt")
+        random.Random(0).shuffle(tweets)
+        a, b = round(0.7 * len(tweets)), round(0.85 * len(tweets))
+        shares = zip(parts, (tweets[:a], tweets[a:b], tweets[b:]), strict=True)
+        return tuple(save(own, scratch / f"ritter-{part}.jsonl") for part, own in shares)
     return data / "power_grid/train.txt", None, data / "power_grid/test.txt"
 
 

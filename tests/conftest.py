@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -14,7 +15,9 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150
 )
 settings.load_profile("seeded")
-torch.set_num_threads(1)  # faster for tiny models
+# One thread is faster for tiny models, here and in the commands that the tests run.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
 
 
 @pytest.fixture(autouse=True)
@@ -72,7 +75,7 @@ def trained(tmp_path_factory, encoder):
 
 @pytest.fixture(scope="session")
 def ner_model(trained, entity_file):
-    return trained(entity_file.read_text(), memory="knn", precision="int8")
+    return trained(entity_file.read_text(), memory="graph", precision="int8")
 
 
 @pytest.fixture(scope="session")
@@ -84,5 +87,5 @@ def ner(ner_model):
 def lattice_model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lattice")
     file = tiny.write_jsonl(folder / "train.jsonl", tiny.chinese_entities(500))
-    kintag.train(file, output=folder / "model", epochs=25, memory="none", quiet=True)
+    kintag.train(file, output=folder / "model", epochs=25, quiet=True)
     return folder / "model"

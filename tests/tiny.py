@@ -4,11 +4,13 @@ import json
 import random
 import re
 import string
+from dataclasses import replace
 
 import torch
 import transformers
 
 from kintag.document import Document, Span
+from kintag.training.data import Data
 
 SITES = ["Elm Yard", "Oak Hill", "Fenwick", "Marsh End", "Redwater", "Stony Ford", "Gull Bay"]
 PARTS = ["breaker", "main transformer", "relay", "busbar", "surge arrester", "cable"]
@@ -44,6 +46,18 @@ def marked(markup):
             spans.append(Span(len(text), len(text) + len(part), label, part))
         text += part
     return Document(text, spans)
+
+
+def partly(markup):
+    return replace(marked(markup), partial=True)
+
+
+def contents(path):
+    return {str(f.relative_to(path)): f.read_bytes() for f in path.rglob("*") if f.is_file()}
+
+
+def data_of(documents):
+    return Data(task="ner", unit="word", labels=[], train=documents, dev=[])
 
 
 def found(document):

@@ -8,27 +8,36 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
-from kintag.api import evaluate, import_model, load, read, train
+from kintag.api import audit, evaluate, export, import_model, load, read, suggest, train
 from kintag.document import Document, Evidence, Span, Token
 from kintag.errors import InputError, KintagError, ModelError
+from kintag.memory.corrections import Correction
 from kintag.memory.terms import Term
 from kintag.runtime.tagger import Tagger
 from kintag.scoring.scores import Scores
+from kintag.workflows.auditing import Finding
+from kintag.workflows.suggesting import Suggestion
 
 __all__ = [
+    "Correction",
     "Document",
     "Evidence",
+    "Finding",
     "InputError",
     "KintagError",
     "ModelError",
     "Scores",
     "Span",
+    "Suggestion",
     "Tagger",
     "Term",
     "Token",
+    "audit",
     "evaluate",
+    "export",
     "import_model",
     "load",
     "read",
+    "suggest",
     "train",
 ]

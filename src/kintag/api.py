@@ -1,20 +1,24 @@
 """The public functions. The command line calls these too."""
 
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 from kintag.document import Document
-from kintag.errors import needs_extra
+from kintag.errors import KintagError, needs_extra
 from kintag.formats.reading import read_corpus
 from kintag.formats.source import StrPath
 from kintag.render.progress import Reporter
 from kintag.runtime.tagger import Tagger
-from kintag.settings import MemoryMode, Reading, Scheme, Settings
+from kintag.settings import GRAPH_OPTIONS, MemoryMode, Reading, Scheme, Settings
 from kintag.training.data import gather
+from kintag.training.inheritance import Inheritance
 from kintag.training.resources import gather_resources
 from kintag.training.workspace import check_output
-from kintag.workflows import evaluation
+from kintag.workflows import auditing, evaluation, exporting, suggesting
+from kintag.workflows.auditing import Finding
 from kintag.workflows.evaluation import Evaluation
+from kintag.workflows.suggesting import Suggestion
 
 
 def load(model: StrPath, *, memory: MemoryMode | None = None, threads: int | None = None) -> Tagger:
@@ -34,10 +38,40 @@ def evaluate(tagger: Tagger, gold: StrPath, *, raw: bool = False, **options: Any
     return evaluation.evaluate(tagger, read_corpus(gold, reading, labelled=True), raw=raw)
 
 
+def audit(tagger: Tagger, *, n: int = 100, quiet: bool = True) -> list[Finding]:
+    """The `n` likeliest labelling errors in a model's training data, the likeliest first."""
+    return auditing.audit(tagger.edition(), n=n, reporter=Reporter(quiet=quiet))
+
+
+def suggest(tagger: Tagger, texts: Iterable[str | Document], *, n: int = 100) -> list[Suggestion]:
+    """The `n` sentences of these texts whose labels should help most, the best first."""
+    return suggesting.suggest(tagger, texts, n=n)
+
+
+def export(
+    model: StrPath,
+    *,
+    output: StrPath,
+    with_memory: bool = False,
+    drop_labels: Collection[str] = (),
+    quiet: bool = False,
+) -> Tagger:
+    """Write a copy of a model to hand to someone else: by default, without your text or terms."""
+    exporting.export(
+        load(model),
+        Path(output),
+        with_memory=with_memory,
+        drop=drop_labels,
+        reporter=Reporter(quiet=quiet),
+    )
+    return load(output)
+
+
 def train(
     *files: StrPath,
     output: StrPath,
     dev: StrPath | None = None,
+    corrections_from: StrPath | None = None,
     resume: bool = False,
     quiet: bool = False,
     **options: Any,
@@ -47,11 +81,15 @@ def train(
     folder, reporter = Path(output), Reporter(quiet=quiet)
     check_output(folder)
     data = gather(files, dev, reading, previous=folder, reporter=reporter)
+    inheritance = Inheritance.of(
+        folder, None if corrections_from is None else Path(corrections_from)
+    )
+    inheritance.check(data.task)
     resources = gather_resources(settings, data, reading, reporter)
     with needs_extra("train"):
         from kintag.training.run import train_model
 
-        train_model(data, resources, folder, settings, resume=resume, reporter=reporter)
+        train_model(data, resources, inheritance, settings, resume=resume, reporter=reporter)
     return load(folder, threads=settings.threads)
 
 
@@ -76,14 +114,24 @@ def import_model(
     with needs_extra("train"):
         from kintag.training.importing import import_classifier
     import_classifier(
-        data, folder, settings, task=reading.task, scheme=model_scheme, reporter=reporter
+        data,
+        Inheritance.of(folder, None),
+        settings,
+        task=reading.task,
+        scheme=model_scheme,
+        reporter=reporter,
     )
     return load(folder, threads=settings.threads)
 
 
 def _split(options: dict[str, Any]) -> tuple[Reading, Settings]:
     names = Reading.model_fields.keys()
-    return (
-        Reading.checked(**{key: value for key, value in options.items() if key in names}),
-        Settings.checked(**{key: value for key, value in options.items() if key not in names}),
+    reading = Reading.checked(**{key: value for key, value in options.items() if key in names})
+    settings = Settings.checked(
+        **{key: value for key, value in options.items() if key not in names}
     )
+    if any(getattr(settings, name) for name in GRAPH_OPTIONS):
+        if settings.memory not in (None, "graph"):
+            raise KintagError(f"The graph's options need --memory graph, not {settings.memory}.")
+        settings = settings.model_copy(update={"memory": "graph"})
+    return reading, settings

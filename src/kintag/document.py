@@ -1,8 +1,8 @@
 """A text with its tokens and spans. Offsets count code points of the text as given."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,18 +12,23 @@ from kintag.render import html
 OUTSIDE = "O"  # the label of text that is in no entity
 WORD = "WORD"  # the one label of segmentation
 
+# What set a span, if not the model: a correction of its sentence or of a similar one, or a term.
+Source = Literal["correction", "similar", "term"]
+EvidenceKind = Literal["example", "correction", "term"]
+
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """A mention in a stored example that resembles a span."""
+    """A mention in a stored example, a correction or a term, that resembles a span."""
 
-    id: int  # of the example
+    id: int  # of the example, correction or term
     text: str  # the whole example; `start` and `end` index it
     start: int
     end: int
     label: str
     weight: float  # its share of the span's neighbour weight
     voted: bool  # False if it is only similar, and had no say in the answer
+    kind: EvidenceKind = "example"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +39,20 @@ class Span:
     text: str
     score: float | None = None
     evidence: list[Evidence] | None = field(default=None, hash=False)
+    source: Source | None = None
+    source_id: int | None = None  # of the correction or the term
 
     def to_dict(self) -> dict[str, Any]:
-        record = {"start": self.start, "end": self.end, "label": self.label, "text": self.text}
+        record: dict[str, Any] = {
+            "start": self.start,
+            "end": self.end,
+            "label": self.label,
+            "text": self.text,
+        }
         if self.score is not None:
             record["score"] = self.score
+        if self.source is not None:
+            record |= {"source": self.source, "source_id": self.source_id}
         if self.evidence is not None:
             record["evidence"] = [asdict(item) for item in self.evidence]
         return record
@@ -96,8 +110,17 @@ class Document:
             record["outside"] = [list(stretch) for stretch in self.outside]
         return record | dict(self.extra)
 
+    def relabelled(self, rename: Callable[[str], str]) -> "Document":
+        spans = self.spans and [replace(span, label=rename(span.label)) for span in self.spans]
+        return replace(self, spans=spans, annotated=frozenset(map(rename, self.annotated)))
+
     def _repr_html_(self) -> str:
         return html.highlight(self.text, self.spans or [])
+
+
+def labels_in(documents: Iterable[Document]) -> list[str]:
+    """In the order of their first use."""
+    return list(dict.fromkeys(s.label for document in documents for s in document.spans or ()))
 
 
 def as_offsets(pairs: Sequence[Sequence[int]]) -> IntArray:

@@ -11,10 +11,13 @@ Task = Literal["ner", "pos", "cws"]
 Unit = Literal["word", "character"]
 Format = Literal["text", "jsonl", "conll", "conllu", "segmented"]
 Scheme = Literal["iob1", "bio", "bioes", "bmes", "bilou"]
-MemoryMode = Literal["none", "knn"]
+MemoryMode = Literal["none", "knn", "graph"]
+GraphForm = Literal["one-way", "two-way"]
 Head = Literal["softmax", "crf"]
 Positions = Literal["erp", "flat"]
 Precision = Literal["int8", "float"]
+MOST_LABELS = 500
+GRAPH_OPTIONS = ("graph", "graph_layers", "graph_width")
 LATTICE = "lattice"  # the name of the encoder that needs no download
 
 PathName = Annotated[str, BeforeValidator(lambda v: fspath(v) if isinstance(v, PathLike) else v)]
@@ -59,7 +62,7 @@ class Settings(_Options):
         default=None, description="What turns vectors into tags. Default: crf for a lattice."
     )
     memory: MemoryMode | None = Field(
-        default=None, description="Whether neighbours vote. Default: if that wins on dev."
+        default=None, description="How neighbours vote. Default: whichever wins on dev."
     )
     epochs: int | None = Field(
         default=None, ge=1, description="Passes over the data. Default: fewer for more data."
@@ -94,6 +97,16 @@ class Settings(_Options):
         default=None, description="Default: int8, unless it loses over 0.3 points on dev."
     )
     threads: int | None = Field(default=None, ge=1, description="CPU threads. Default: all cores.")
+
+    graph: GraphForm | None = Field(
+        default=None, description="two-way is GNN-SL's own graph, and slow. Default: one-way."
+    )
+    graph_layers: int | None = Field(
+        default=None, ge=2, le=8, description="Default: 2 one-way, 3 two-way."
+    )
+    graph_width: int | None = Field(
+        default=None, ge=8, le=1024, multiple_of=8, description="Of its nodes. Default: 32."
+    )
 
     # Any of these, with a transformer as the encoder, puts the lattice over it.
     lattice: bool | None = Field(default=None, description="Put the lattice over a transformer.")

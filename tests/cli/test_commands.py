@@ -22,7 +22,16 @@ def test_a_pipe_gets_one_json_line_for_each_input_line(cli, ner_model):
     assert tagged[1] == {"text": "", "spans": []}
     (span,) = tagged[0]["spans"]
     assert set(span) == {"start", "end", "label", "text", "score", "evidence"}
-    assert set(span["evidence"][0]) == {"id", "text", "start", "end", "label", "weight", "voted"}
+    assert set(span["evidence"][0]) == {
+        "id",
+        "text",
+        "start",
+        "end",
+        "label",
+        "weight",
+        "voted",
+        "kind",
+    }
 
 
 def test_a_slow_pipe_is_answered_line_by_line(ner_model):
@@ -43,7 +52,7 @@ def test_a_terminal_gets_highlighted_text(ner_model):
     with os.fdopen(ours, "rb", buffering=0) as screen:
         shown = screen.read(4096).decode()
     assert "[Elm Yard" in shown
-    assert "neighbours voted" in shown
+    assert " SITE #" in shown
 
 
 def test_tagging_then_scoring_equals_evaluating(cli, ner_model, write):
@@ -102,3 +111,4 @@ def test_the_demo_shows_evidence(encoder, capsys):
     shown = capsys.readouterr().out
     assert "model-labelled" in shown
     assert "EQUIPMENT #" in shown
+    assert "TOOL correction #" in shown

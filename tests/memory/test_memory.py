@@ -6,6 +6,7 @@ import pytest
 from tiny import marked
 
 from kintag.document import as_offsets
+from kintag.memory.database import Database
 from kintag.memory.index import ENTRY, TokenIndex
 from kintag.memory.store import ExampleStore
 from kintag.memory.vote import Neighbours, mix, vote
@@ -56,7 +57,8 @@ def test_a_memory_smaller_than_k_still_gives_a_distribution():
 
 
 def test_the_store_returns_examples_whole_and_never_reuses_an_id(tmp_path):
-    store = ExampleStore(tmp_path / "a?b#c.sqlite")
+    (path := tmp_path / "a?b#c.sqlite").touch()
+    store = ExampleStore(Database(path))
     plain = marked("'); DROP TABLE examples; -- [青石站|SITE]")
     split = replace(
         plain, offsets=as_offsets([(0, 3)]), presplit=True, partial=True, outside=((0, 3),)

@@ -6,7 +6,7 @@ import torch
 
 from kintag.formats.wordlist import Entry
 from kintag.nn.lattice import Architecture, Dropout, LatticeTagger
-from kintag.nn.network import OUTPUTS, TorchNetwork, as_tensors
+from kintag.nn.network import TorchNetwork, as_tensors
 from kintag.nn.saved import load_tagger, save_tagger
 from kintag.runtime.lattices import Latticer
 from kintag.runtime.network import OnnxNetwork
@@ -41,7 +41,7 @@ def new_tagger(n_layers):
 
 
 def run(network, windows, rows):
-    (outputs,) = network.run([windows.batch(np.array(rows))[0]], OUTPUTS)
+    (outputs,) = network.run([windows.batch(np.array(rows))[0]], ("scores", "vectors", "keys"))
     return np.concatenate(outputs, axis=1)
 
 

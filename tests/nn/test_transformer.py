@@ -5,7 +5,7 @@ import torch
 from transformers import AutoModel
 
 from kintag.nn.layers import layer_stack
-from kintag.nn.network import OUTPUTS, TorchNetwork, as_tensors
+from kintag.nn.network import TorchNetwork, as_tensors
 from kintag.nn.saved import load_tagger, save_tagger
 from kintag.nn.transformer import FineTuned, TransformerTagger
 from kintag.runtime.network import OnnxNetwork
@@ -43,7 +43,7 @@ def new_tagger(kind):
 
 
 def run(network, pieced, rows):
-    (outputs,) = network.run([pieced.batch(np.array(rows))[0]], OUTPUTS)
+    (outputs,) = network.run([pieced.batch(np.array(rows))[0]], ("scores", "vectors", "keys"))
     return np.concatenate(outputs, axis=1)
 
 

@@ -74,13 +74,15 @@ def test_tag_many_is_lazy(ner):
     assert next(numbers) < 100
 
 
-@pytest.mark.parametrize("mode", ["none", "knn"])
+@pytest.mark.parametrize("mode", ["none", "knn", "graph"])
 def test_evidence_shows_stored_mentions_and_changes_nothing(ner_model, mode):
     tagger = kintag.load(ner_model, memory=mode)
     (plain,), (span,) = (tagger.tag("Trip at Elm Yard.", evidence=n).spans for n in (0, 3))
     assert replace(span, evidence=None) == plain
-    mentions = [(e.text[e.start : e.end], e.label, e.voted) for e in span.evidence]
-    assert mentions == [("Elm Yard", "SITE", mode == "knn")] * 3
+    mentions = [(e.text[e.start : e.end], e.label) for e in span.evidence]
+    assert mentions == [("Elm Yard", "SITE")] * 3
+    odd = tagger.tag("Gull transformer Yard surge the Oak main Ford", evidence=1).spans
+    assert any(own.evidence[0].voted for own in odd) == (mode != "none")
     assert {e.text for e in span.evidence} <= {example.text for example in tagger.examples()}
     weights = [e.weight for e in span.evidence]
     assert weights == sorted(weights, reverse=True)
@@ -127,6 +129,6 @@ def test_a_damaged_folder_is_refused_clearly(ner_model, tmp_path, file, change, 
 
 def test_the_recorded_dev_score_is_what_evaluate_gives(ner_model, ner, tmp_path):
     result = kintag.evaluate(ner, tiny.write_jsonl(tmp_path / "dev.jsonl", ner.examples("dev")))
-    recorded = json.loads((ner_model / "kintag.json").read_text())["dev_scores"]["knn"]
+    recorded = json.loads((ner_model / "kintag.json").read_text())["dev_scores"]["graph"]
     assert result.scores.overall.f1 == recorded > 0.9
     assert (result.n_in_memory, result.n_in_dev) == (0, result.n_texts)

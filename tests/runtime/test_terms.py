@@ -76,3 +76,23 @@ def test_removing_an_unknown_term_removes_nothing(model):
 def test_a_model_without_a_lattice_refuses_terms(ner):
     with pytest.raises(kintag.ModelError, match="has no lattice"):
         ner.terms.add(["Elm Yard"])
+
+
+def test_a_forced_term_is_a_span_but_never_inside_a_longer_one(cli, ner_model, tmp_path, write):
+    model = shutil.copytree(ner_model, tmp_path / "ner")
+    terms = write("transformer\tSITE\nline\tPART\nline is\tSTATE\nFenwick\tPART\nis clear\tSITE\n")
+    assert "New label: STATE." in cli("terms", "add", model, terms, "--force").stderr
+    tagger = kintag.load(model)
+    assert found(tagger.tag("We replaced the main transformer.")) == [("main transformer", "PART")]
+    (span,) = tagger.tag("Trip at Fenwick.", evidence=1).spans
+    assert (span.label, span.source, span.evidence[0].kind) == ("PART", "term", "term")
+    assert found(tagger.tag("The line is clear.")) == [("line is", "STATE")]
+    assert all(s.source is None for s in tagger.tag("The lines at Fen wick failed.").spans)
+
+    listed = cli("terms", "list", model).stdout
+    tagger.terms.remove([term.text for term in tagger.terms.forced()])
+    assert found(tagger.tag("Trip at Fenwick.")) == [("Fenwick", "SITE")]
+    tagger.terms.add_file(write(listed))
+    assert len(tagger.terms.forced()) == 5
+    with pytest.raises(kintag.KintagError, match="needs a label"):
+        tagger.terms.add(["cable"], force=True)

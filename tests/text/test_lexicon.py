@@ -1,4 +1,5 @@
 import numpy as np
+import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 from tiny import marked
@@ -80,7 +81,9 @@ def test_a_sentence_never_sees_a_mention_that_only_it_has():
     documents = [marked("看[甲乙|A]吧")] * 18 + [marked("看[甲乙|B]吧"), marked("看[丙丁|B]吧")]
     documents += [marked("看[戊|A]己吧")]
     tagset = TagSet(["A", "B"], "ner", "character")
-    examples = examples_of(documents, tagset, SPLITTER, Latticer(hasher=HASHER, window=16))
+    examples = examples_of(
+        tiny.data_of(documents), tagset, SPLITTER, Latticer(hasher=HASHER, window=16)
+    )
     lattices = examples.windows
     mentions = learn_mentions(
         lattices.matched, lattices.room, examples.entries["tag"], tagset, HASHER
@@ -95,7 +98,9 @@ def test_a_sentence_never_sees_a_mention_that_only_it_has():
 def test_a_mention_that_runs_over_a_sentences_end_is_left_out():
     documents = [marked("我看了[嗨！兄弟|A]"), marked("嗨！兄弟你好")]
     tagset = TagSet(["A"], "ner", "character")
-    examples = examples_of(documents, tagset, SPLITTER, Latticer(hasher=HASHER, window=16))
+    examples = examples_of(
+        tiny.data_of(documents), tagset, SPLITTER, Latticer(hasher=HASHER, window=16)
+    )
     tokens, room = examples.windows.matched, examples.windows.room
     mentions = learn_mentions(tokens, room, examples.entries["tag"], tagset, HASHER)
     assert len(mentions.lexicon.match(tokens, room)) == 0

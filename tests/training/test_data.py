@@ -89,7 +89,9 @@ def test_long_documents_become_sentences_but_never_inside_a_span():
 def test_a_partial_document_teaches_only_what_it_marks(encoder):
     document = replace(marked("At [Elm Yard|SITE] and Oak"), partial=True, outside=((0, 2),))
     piecer = load_piecer(encoder, tiny.config(), "word", window=64)
-    examples = examples_of([document], TagSet(["SITE"], "ner", "word"), Splitter("word"), piecer)
+    examples = examples_of(
+        tiny.data_of([document]), TagSet(["SITE"], "ner", "word"), Splitter("word"), piecer
+    )
     assert examples.entries["tag"].tolist() == [0, 1, 3, UNKNOWN, UNKNOWN]
     assert examples.entries[["start", "end"]].tolist()[1:3] == [(3, 11), (3, 11)]
 

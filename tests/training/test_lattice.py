@@ -54,7 +54,7 @@ def test_the_tables_are_the_same_size_whatever_the_text(lattice_model):
     ]
 
 
-@pytest.mark.parametrize("mode", ["none", "knn"])
+@pytest.mark.parametrize("mode", ["none", "knn", "graph"])
 def test_answers_and_evidence_do_not_depend_on_the_batch(lattice_model, mode):
     texts = [d.text * (1 + i % 3) for i, d in enumerate(GOLD)] + ["", "甲"]
     one, two = (kintag.load(lattice_model, memory=mode, threads=n) for n in (1, 2))
@@ -86,7 +86,9 @@ def test_the_demo_runs_offline(cli, monkeypatch):
 def test_chinese_words_and_their_tags_are_learned_in_either_script(trained):
     sentences = list(tiny.chinese_sentences(150))
     content = "\n".join("".join(f"{word}\t{tag}\n" for word, tag in s) for s in sentences)
-    tagger = kintag.load(trained(content, encoder=None, task="pos", positions="flat"))
+    tagger = kintag.load(
+        trained(content, encoder=None, task="pos", positions="flat", memory="none")
+    )
     expected = [
         ("柳河", "PROPN"),
         ("23", "NUM"),
@@ -115,6 +117,7 @@ def test_an_english_run_resumes_exactly_and_keeps_the_folders_terms(
     kintag.load(model).terms.add([("Zed Quay", "SITE")])
     vectors = write("relay 1 0 0\nElm 0 1 0\ncable 1 1 0\n", "words.vec")
     options = {"encoder": "lattice", "epochs": 12, "threads": 1, "vectors": vectors}
+    options["memory"] = "none"
     flags = [f"--{name}={value}" for name, value in options.items()]
     command = [sys.executable, "-m", "kintag", "train", entity_file, "-o", model, *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tiny
 import torch
-from tiny import found
+from tiny import contents, found
 
 import kintag
 from kintag.render.progress import Reporter
@@ -20,10 +20,6 @@ from kintag.training.checkpoint import Best, Checkpoint
 from kintag.training.epochs import run_epochs
 from kintag.training.loop import Group, Trainer
 from kintag.training.workspace import workspace
-
-
-def contents(path):
-    return {str(f.relative_to(path)): f.read_bytes() for f in path.rglob("*") if f.is_file()}
 
 
 def manifest(path):
@@ -39,6 +35,7 @@ def test_a_killed_run_harms_nothing_and_resumes_to_the_same_weights(
     renamed = tmp_path / "renamed.conll"
     renamed.write_text(entity_file.read_text().replace("SITE", "PLACE"))
     options = {"encoder": encoder, "epochs": 12, "trained_layers": 1, "threads": 1, "seed": 3}
+    options["memory"] = "knn"
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     command = [sys.executable, "-m", "kintag", "train", renamed, "-o", model, *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:

@@ -5,7 +5,7 @@ import random
 
 import pytest
 import tiny
-from tiny import found, marked
+from tiny import found, marked, partly
 
 import kintag
 
@@ -28,6 +28,17 @@ def test_segmentation_ignores_width_and_respects_spaces(trained):
     (evidence,) = tagger.tag("柳河1母线已复电。", evidence=1).spans[2].evidence
     assert evidence.text[evidence.start : evidence.end] == "母线"
 
+    tagger.memory.add([marked("[柳河母线|WORD][已|WORD][复 电|WORD][。|WORD]")])
+    assert [span.text for span in tagger.tag("柳河母线已复 电。").spans] == [
+        "柳河母线",
+        "已",
+        "复 电",
+        "。",
+    ]
+    assert tagger.tag("柳河母线再次跳闸。").spans[0].text == "柳河母线"
+    with pytest.raises(kintag.InputError, match="every word needs a span"):
+        tagger.memory.add([marked("[柳河|WORD]母线")])
+
 
 def test_chinese_parts_of_speech_are_found_jointly_with_the_words(trained, write):
     def columns(seed):
@@ -43,6 +54,11 @@ def test_chinese_parts_of_speech_are_found_jointly_with_the_words(trained, write
     assert record["accuracy"] > 0.95
     assert record["joint"]["f1"] > 0.95
 
+    tagger.memory.add([partly("柳河[1母线|NOUN]已复电。")])
+    assert found(tagger.tag("柳河1母线已复电。"))[:2] == [("柳河", "PROPN"), ("1母线", "NOUN")]
+    words = ["柳河", "1", "母线", "已", "复电", "。"]
+    assert [span.text for span in tagger.tag_tokens(words).spans] == words
+
 
 def test_english_is_split_the_way_the_training_data_was(trained):
     tagger = kintag.load(trained(tiny.english_pos_columns(200)))
@@ -53,6 +69,11 @@ def test_english_is_split_the_way_the_training_data_was(trained):
             strict=True,
         )
     )
+    tagger.memory.add([partly("the [pump-fan|NOUN] don't [stop|NOUN] today.")])
+    words = found(tagger.tag("the pump-fan don't stop today."))
+    assert (words[1], words[4]) == (("pump-fan", "NOUN"), ("stop", "NOUN"))
+    tagger.memory.drop_labels(["ADV"])
+    assert tagger.tag("a crew run again.").spans[3].label != "ADV"
 
 
 def test_entities_past_the_first_window_are_learned_and_never_cut_at_a_seam(trained):
@@ -65,7 +86,7 @@ def test_entities_past_the_first_window_are_learned_and_never_cut_at_a_seam(trai
         marked(f"{filler(rng.randint(20, 45))}[Elm Oak Yard|SITE] {filler(9)}") for _ in range(60)
     ]
     content = "".join(json.dumps(document.to_dict()) + "\n" for document in documents)
-    tagger = kintag.load(trained(content, window=16, head="crf", epochs=20))
+    tagger = kintag.load(trained(content, window=16, head="crf", epochs=20, memory="none"))
     for n in range(20, 45):
         assert found(tagger.tag(f"{filler(n)}Elm Oak Yard {filler(20)}")) == [
             ("Elm Oak Yard", "SITE")
@@ -90,6 +111,8 @@ def test_an_imported_model_keeps_its_answers(tmp_path, entity_file, capsys, open
     else:
         with pytest.raises(kintag.ModelError, match="--examples"):
             tagger.tag(text, evidence=1)
+        tagger.memory.add([marked("[Ok|SITE]")])
+        assert tagger.tag("Ok", evidence=1).spans[0].evidence[0].kind == "correction"
 
 
 def test_a_bare_encoder_cannot_be_imported(encoder, tmp_path):

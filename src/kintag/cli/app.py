@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kintag.cli import demo, files, making, measuring, tagging, terms
+from kintag.cli import demo, files, labels, making, measuring, memory, reviewing, tagging, terms
 from kintag.errors import KintagError
 from kintag.render.progress import Reporter
 
@@ -23,6 +23,11 @@ app.command()(measuring.evaluate)
 app.command()(measuring.score)
 app.command()(files.convert)
 app.command()(files.inspect)
+app.command()(reviewing.audit)
+app.command()(reviewing.suggest)
+app.command()(making.export)
+app.add_typer(memory.app, name="memory")
+app.add_typer(labels.app, name="labels")
 app.add_typer(terms.app, name="terms")
 
 

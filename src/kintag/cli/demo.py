@@ -8,9 +8,25 @@ from typer import Option
 
 from kintag import api
 from kintag.cli.printing import show_documents
+from kintag.document import Document, Span
 from kintag.samples import SAMPLES
 from kintag.settings import LATTICE, Unit
 
+# A sentence, a stretch of it, and a label that the sample lacks; then another sentence.
+_CORRECTIONS: dict[Unit, tuple[str, str, str, str]] = {
+    "character": (
+        "值班员用红外热像仪复测了套管。",
+        "红外热像仪",
+        "TOOL",
+        "明天带红外热像仪去鹿角站。",
+    ),
+    "word": (
+        "The crew checked the bushing with a thermal camera.",
+        "thermal camera",
+        "TOOL",
+        "Bring the thermal camera to Oakhollow substation.",
+    ),
+}
 _NEW_REPORTS: dict[Unit, tuple[str, ...]] = {
     "character": (
         "巡视发现槐树变电站5号主变套管渗油。",
@@ -29,7 +45,7 @@ def demo(
     ] = None,
     encoder: Annotated[str, Option(help="lattice, a Hugging Face name or a folder.")] = LATTICE,
 ) -> None:
-    """Train on a small bundled sample, then tag new sentences and show the evidence."""
+    """Train on a small bundled sample, tag new sentences, show the evidence and correct one."""
     is_chinese = language == "zh" if language else encoder == LATTICE
     unit: Unit = "character" if is_chinese else "word"
     with tempfile.TemporaryDirectory() as scratch:
@@ -41,3 +57,13 @@ def demo(
             "\nThe sample is model-written and model-labelled; its scores say nothing of quality.\n"
         )
         show_documents(tagger.tag_many(_NEW_REPORTS[unit], evidence=2), tagger.task)
+
+        text, name, label, later = _CORRECTIONS[unit]
+        print("\nBefore a correction:")
+        show_documents([tagger.tag(later)], tagger.task)
+        span = Span(text.index(name), text.index(name) + len(name), label, name)
+        print("\nThe correction, of another sentence:")
+        show_documents([correction := Document(text, [span], partial=True)], tagger.task)
+        tagger.memory.add([correction])
+        print("\nAfter it, with no retraining:")
+        show_documents([tagger.tag(later, evidence=1)], tagger.task)

@@ -1,4 +1,4 @@
-"""The commands that make a model: train and import."""
+"""The commands that make a model: train, import and export."""
 
 from typing import Annotated
 
@@ -13,6 +13,9 @@ def train(
     files: Annotated[list[str], Argument(help="Labelled files.")],
     output: o.NewModel,
     dev: o.Dev = None,
+    corrections_from: Annotated[
+        str | None, Option(help="A model whose corrections and terms this one takes over.")
+    ] = None,
     resume: Annotated[bool, Option("--resume", help="Continue an interrupted run.")] = False,
     quiet: o.Quiet = False,
     format: o.From = None,
@@ -34,6 +37,9 @@ def train(
     memory_tokens: o.MemoryTokens = None,
     precision: o.Precision = None,
     threads: o.Threads = None,
+    graph: o.Graph = None,
+    graph_layers: o.GraphLayers = None,
+    graph_width: o.GraphWidth = None,
     lattice: Annotated[bool | None, setting("lattice", o.LATTICE)] = None,
     lexicon: Annotated[list[str] | None, setting("lexicon", o.LATTICE)] = None,
     lexicon_encoding: Annotated[str | None, setting("lexicon_encoding", o.LATTICE)] = None,
@@ -69,6 +75,24 @@ def import_model(
     memory_tokens: o.MemoryTokens = None,
     precision: o.Precision = None,
     threads: o.Threads = None,
+    graph: o.Graph = None,
+    graph_layers: o.GraphLayers = None,
+    graph_width: o.GraphWidth = None,
 ) -> None:
     """Make a model from an existing token-classification model."""
     api.import_model(**given(locals()))
+
+
+def export(
+    model: o.Model,
+    output: o.NewModel,
+    with_memory: Annotated[
+        bool, Option("--with-memory", help="Include your sentences, corrections and terms.")
+    ] = False,
+    drop_label: Annotated[list[str] | None, Option(help="A label to do without.")] = None,
+    quiet: o.Quiet = False,
+) -> None:
+    """Copy a model for someone else, without your text or terms."""
+    api.export(
+        model, output=output, with_memory=with_memory, drop_labels=drop_label or (), quiet=quiet
+    )

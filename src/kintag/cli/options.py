@@ -48,6 +48,10 @@ Window = Annotated[int | None, setting("window")]
 MemoryTokens = Annotated[int | None, setting("memory_tokens")]
 Precision = Annotated[settings.Precision | None, setting("precision")]
 Threads = Annotated[int | None, setting("threads")]
+_GRAPH = "The graph head"
+Graph = Annotated[settings.GraphForm | None, setting("graph", _GRAPH)]
+GraphLayers = Annotated[int | None, setting("graph_layers", _GRAPH)]
+GraphWidth = Annotated[int | None, setting("graph_width", _GRAPH)]
 UseMemory = Annotated[
     settings.MemoryMode | None, Option("--memory", help="Who votes. Default: the model's mode.")
 ]

@@ -5,7 +5,7 @@ from typing import Any, TextIO
 
 from rich.text import Text
 
-from kintag.document import Document
+from kintag.document import Document, Evidence, Source
 from kintag.formats.corpus import Remarks
 from kintag.formats.jsonl import dumps
 from kintag.formats.writing import serialise
@@ -14,6 +14,13 @@ from kintag.render.progress import Reporter
 from kintag.scoring.counts import Counts
 from kintag.scoring.scores import Scores
 from kintag.settings import Format, Scheme, Task
+from kintag.workflows.auditing import Finding
+
+_SOURCES: dict[Source | None, str] = {
+    "correction": "as corrected",
+    "similar": "follows a correction",
+    "term": "a forced term",
+}
 
 
 def emit(
@@ -43,13 +50,29 @@ def show_documents(documents: Iterable[Document], task: Task) -> None:
         for span in spans:
             if span.evidence:
                 heading = terminal.labelled(span.text, span.label)
-                relation = "neighbours voted" if span.evidence[0].voted else "similar to"
-                screen.print(Text.assemble("  ", heading, f" {span.score:.2f}, {relation}:"))
-            for item in span.evidence or ():
-                lead = terminal.printable(f"    {item.weight:.2f} {item.label} #{item.id}  ")
-                screen.print(
-                    Text.assemble(lead, terminal.in_context(item.text, item.start, item.end))
+                has_voted = any(item.voted for item in span.evidence)
+                relation = _SOURCES.get(
+                    span.source, "neighbours voted" if has_voted else "similar to"
                 )
+                screen.print(Text.assemble("  ", heading, f" {span.score:.2f}, {relation}:"))
+                screen.print(*map(_cited, span.evidence), sep="\n")
+
+
+def _cited(item: Evidence) -> Text:
+    kind = "" if item.kind == "example" else f"{item.kind} "
+    lead = terminal.printable(f"    {item.weight:.2f} {item.label} {kind}#{item.id}  ")
+    return Text.assemble(lead, terminal.in_context(item.text, item.start, item.end))
+
+
+def show_findings(findings: Iterable[Finding]) -> None:
+    screen = terminal.console()
+    for finding in findings:
+        place = terminal.in_context(finding.text, finding.start, finding.end)
+        screen.print(Text.assemble(f"{finding.score:.1f} #{finding.id}  ", place))
+        for title, spans in (("labelled", finding.labelled), ("suggested", finding.suggested)):
+            shown = Text(" ").join(terminal.labelled(span.text, span.label) for span in spans)
+            screen.print(Text.assemble(f"  {title:10}", shown or "no entity"))
+        screen.print(*map(_cited, finding.evidence), sep="\n")
 
 
 def show_json(record: Mapping[str, Any]) -> None:

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, get_args
 
-from kintag.document import OUTSIDE, WORD, Document, Evidence, Span, as_offsets
+from kintag.document import OUTSIDE, WORD, Document, Evidence, Source, Span, as_offsets
 from kintag.errors import InputError
 from kintag.formats.corpus import Remarks, Stream
 from kintag.formats.source import Line
@@ -123,7 +123,9 @@ def _span(item: object, text: str, line: int | None, remarks: Remarks) -> Span:
             raise ValueError(
                 'A span\'s "evidence" is not as kintag writes it. Remove it.'
             ) from error
-    return Span(start, start + len(surface), label, surface, score, evidence)
+    cited = item.get("source"), item.get("source_id")
+    source, source_id = cited if cited[0] in get_args(Source) else (None, None)
+    return Span(start, start + len(surface), label, surface, score, evidence, source, source_id)
 
 
 def check(source: str, document: Document, task: Task, remarks: Remarks) -> None:

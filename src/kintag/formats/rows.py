@@ -8,7 +8,7 @@ from kintag.document import Document, span_offsets
 from kintag.formats.corpus import GROUP, Remarks
 from kintag.settings import Scheme, Task
 from kintag.text import schemes
-from kintag.text.flat import align, flatten, tokens_of
+from kintag.text.flat import aligned, flatten, ranges_of, tokens_of
 from kintag.text.forms import unit_of
 from kintag.text.schemes import Range
 from kintag.text.splitter import Splitter, characters, words_at
@@ -52,7 +52,8 @@ def rows_of(
             offsets = span_offsets(spans)
         else:
             offsets = tokens_of(document, splitters[unit_of([document.text])])
-        offsets, ranges = align(document, offsets)
+        offsets = aligned(document, offsets)
+        ranges = ranges_of(document, offsets)
         if len(offsets):
             previous, group = group, document.extra.get(GROUP)
             text = document.text.translate(_ONE_LINE)

@@ -10,6 +10,7 @@ from kintag.formats.cells import NUMBER, Row, rows_of
 from kintag.formats.source import StrPath, lines_of, name_of
 from kintag.text.forms import fold
 
+FORCED = "forced"  # the cell after a term's type that makes it a rule
 _NOT_A_ROW = re.compile(r" *(#+( |$)|//)[^\t]*|sep=.|[ ,;]*")
 _JSON = re.compile(r'\s*(\{\s*("|$)|\[\s*([\[{"]|$))')
 _HEADING = re.compile(
@@ -23,6 +24,7 @@ class Entry(NamedTuple):
     type: str | None = None
     weight: float | None = None
     line: int | None = None
+    is_forced: bool = False
 
 
 def read_word_list(
@@ -51,7 +53,8 @@ def read_word_list(
         weights = [c for i, c in enumerate(rest, 1) if i not in typed and NUMBER.fullmatch(c)]
         types = [c for i, c in enumerate(rest, 1) if c and (i in typed or c not in weights)]
         kind = next((cell for cell in types if cell in labels), types[0] if types else None)
-        entries.append(Entry(term, kind, float(weights[0]) if weights else None, number))
+        weight = float(weights[0]) if weights else None
+        entries.append(Entry(term, kind, weight, number, FORCED in rest[1:]))
     return entries
 
 

@@ -2,67 +2,50 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
 from typing import Literal
 
 from kintag.document import Document, Span, as_offsets
 from kintag.errors import ModelError
-from kintag.memory.database import transaction
+from kintag.memory.database import Database
 
 Kind = Literal["train", "dev"]
-
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS examples (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused
-    kind TEXT NOT NULL,
-    build TEXT,                            -- the build made from it; NULL if it outlives builds
-    position INTEGER,                      -- among that build's examples of its kind
-    text TEXT NOT NULL,
-    spans TEXT NOT NULL,                   -- JSON: [[start, end, label], ...]
-    tokens TEXT,                           -- JSON: [[start, end], ...], if it came split
-    outside TEXT,                          -- JSON like tokens if partly labelled, else NULL
-    labels TEXT NOT NULL                   -- JSON: the labels that its source annotated
-);
-CREATE UNIQUE INDEX IF NOT EXISTS by_position ON examples (build, kind, position);
-"""
+COLUMNS = "text, spans, tokens, outside, labels"
 
 
 class ExampleStore:
-    def __init__(self, path: Path) -> None:
-        self._path = path.absolute()
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def add_build(self, build: str, examples: Mapping[Kind, Sequence[Document]]) -> None:
         """Store a build's examples, all or none, beside those of the build in use."""
         rows = (
-            (kind, build, position, *_columns(document))
+            (kind, build, position, *to_columns(document))
             for kind, documents in examples.items()
             for position, document in enumerate(documents)
         )
-        with transaction(self._path, create=True) as connection:
-            connection.executescript(_SCHEMA)
+        with self._database.writing() as connection:
             connection.executemany(
-                "INSERT OR IGNORE INTO examples"
-                " (kind, build, position, text, spans, tokens, outside, labels)"
+                f"INSERT OR IGNORE INTO examples (kind, build, position, {COLUMNS})"
                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 rows,
             )
 
     def drop_other_builds(self, build: str) -> None:
-        with transaction(self._path) as connection:
+        with self._database.writing() as connection:
             connection.execute("DELETE FROM examples WHERE build != ?", (build,))
+            connection.execute("DELETE FROM encodings WHERE build != ?", (build,))
 
     def documents(self, build: str, kind: Kind) -> list[Document]:
-        with transaction(self._path) as connection:
+        with self._database.reading() as connection:
             rows = connection.execute(
-                "SELECT text, spans, tokens, outside, labels FROM examples"
-                " WHERE build = ? AND kind = ? ORDER BY position",
+                f"SELECT {COLUMNS} FROM examples WHERE build = ? AND kind = ? ORDER BY position",
                 (build, kind),
             )
-            return [_document(*row) for row in rows]
+            return [from_columns(*row) for row in rows]
 
     def texts(self, build: str, positions: Collection[int]) -> dict[int, tuple[int, str]]:
         """The id and text of training examples, by position."""
-        with transaction(self._path) as connection:
+        with self._database.reading() as connection:
             rows = connection.execute(
                 "SELECT position, id, text FROM examples WHERE build = ? AND kind = 'train'"
                 " AND position IN (SELECT value FROM json_each(?))",
@@ -70,7 +53,7 @@ class ExampleStore:
             )
             found = {position: (id_, text) for position, id_, text in rows}
         if len(found) < len(positions):
-            raise ModelError(f"{self._path} lacks examples that the model's index refers to.")
+            raise ModelError(f"{self._database.path} lacks examples that the index refers to.")
         return found
 
 
@@ -78,7 +61,7 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _columns(document: Document) -> tuple[str, str, str | None, str | None, str]:
+def to_columns(document: Document) -> tuple[str, str, str | None, str | None, str]:
     tokens = document.given_offsets
     return (
         document.text,
@@ -89,7 +72,7 @@ def _columns(document: Document) -> tuple[str, str, str | None, str | None, str]
     )
 
 
-def _document(
+def from_columns(
     text: str, spans: str, tokens: str | None, outside: str | None, labels: str
 ) -> Document:
     return Document(

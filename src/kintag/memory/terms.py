@@ -1,22 +1,9 @@
 """The terms that a user has added to a model. They outlive its builds."""
 
-import os
-import sqlite3
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from kintag.memory.database import transaction
-
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS terms (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,  -- higher is newer
-    text TEXT NOT NULL UNIQUE,
-    label TEXT
-)
-"""
+from kintag.memory.database import Database, has_table
 
 
 class Term(NamedTuple):
@@ -25,42 +12,40 @@ class Term(NamedTuple):
 
 
 class TermStore:
-    def __init__(self, path: Path) -> None:
-        self._path = path.absolute()
-
-    def stamp(self) -> int | None:
-        """Changes when the terms may have."""
-        try:
-            return self._path.stat().st_mtime_ns
-        except OSError:
-            return None
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def all(self) -> list[Term]:
         """Oldest first."""
-        with transaction(self._path) as connection:
-            if not connection.execute("PRAGMA table_info(terms)").fetchall():
+        with self._database.reading() as connection:
+            if not has_table(connection, "terms"):
                 return []
             rows = connection.execute("SELECT text, label FROM terms ORDER BY id")
             return [Term(*row) for row in rows]
 
-    def add(self, terms: Iterable[Term]) -> None:
+    def forced(self) -> dict[int, Term]:
+        """Those that are forced, by id and oldest first."""
+        with self._database.reading() as connection:
+            if not has_table(connection, "forced"):
+                return {}
+            rows = connection.execute(
+                "SELECT id, text, label FROM terms JOIN forced USING (text) ORDER BY id"
+            )
+            return {id_: Term(text, label) for id_, text, label in rows}
+
+    def add(self, terms: Iterable[Term], forced: Iterable[str] = ()) -> None:
         """All or none. A term that is already there takes the new label, if there is one."""
-        with self._writing() as connection:
+        with self._database.writing(revises=True) as connection:
             connection.executemany(
                 "REPLACE INTO terms (text, label)"
                 " VALUES (:text, coalesce(:label, (SELECT label FROM terms WHERE text = :text)))",
                 map(Term._asdict, terms),
             )
+            connection.executemany("REPLACE INTO forced VALUES (?)", zip(forced, strict=True))
 
     def remove(self, texts: Iterable[str]) -> None:
-        with self._writing() as connection:
-            connection.executemany("DELETE FROM terms WHERE text = ?", ((t,) for t in texts))
-
-    @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        with transaction(self._path) as connection:
-            connection.execute(_SCHEMA)
-            yield connection
-        # The file system's own clock may not tick between two quick writes.
-        with suppress(OSError):
-            os.utime(self._path, ns=(time.time_ns(),) * 2)
+        rows = [(text,) for text in texts]
+        with self._database.writing(revises=True) as connection:
+            for table in ("terms", "forced"):
+                connection.executemany(f"DELETE FROM {table} WHERE text = ?", rows)
+        self._database.scrub()

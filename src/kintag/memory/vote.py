@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kintag.arrays import FloatArray, IntArray
+from kintag.arrays import Array, FloatArray, IntArray
 
 K = 32
 
@@ -16,6 +16,16 @@ class Neighbours:
     rows: IntArray  # in the index
     tags: IntArray
     distances: FloatArray
+
+    def __getitem__(self, tokens: Array | tuple[slice, slice]) -> "Neighbours":
+        return Neighbours(self.rows[tokens], self.tags[tokens], self.distances[tokens])
+
+
+def margins(scores: FloatArray) -> FloatArray:
+    """How far each token's best score is ahead. Tags that tie are one label of a BIO model."""
+    best = scores.max(axis=1, keepdims=True)
+    ahead: FloatArray = best[:, 0] - np.where(scores < best, scores, best - 1e4).max(axis=1)
+    return ahead
 
 
 def weights(neighbours: Neighbours, *, temperature: float) -> FloatArray:

@@ -6,7 +6,7 @@ A trained top layer says little but the class, so the context alone would not do
 import torch
 from torch import Tensor, nn
 
-KEY_HALF = 64
+from kintag.memory.encoded import KEY_HALF
 
 
 def keys_of(context: Tensor, identity: Tensor) -> Tensor:

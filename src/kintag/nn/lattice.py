@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from kintag.memory.encoded import KEY_HALF
 from kintag.nn.attention import LatticeAttention
 from kintag.nn.crf import CRF
-from kintag.nn.keys import KEY_HALF, keys_of, projection
+from kintag.nn.keys import keys_of, projection
 from kintag.nn.layers import rows_at
 from kintag.nn.transformer import FineTuned
 from kintag.settings import Positions, Unit
@@ -91,6 +92,8 @@ class Layer(nn.Module):
 
 class LatticeTagger(nn.Module):
     """Gives `scores`, `vectors` and `keys` for each token, alone or over a transformer."""
+
+    outputs = ("scores", "vectors", "keys")
 
     def __init__(
         self, shape: Architecture, *, crf: CRF | None = None, body: FineTuned | None = None

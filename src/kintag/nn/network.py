@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from kintag.arrays import Array
+from kintag.nn.graph import GraphHead
 from kintag.nn.lattice import LatticeTagger
 from kintag.nn.transformer import TransformerTagger
 
 Tagger = LatticeTagger | TransformerTagger
-OUTPUTS = ("scores", "vectors", "keys")
 
 
 def as_tensors(inputs: Mapping[str, Array], module: nn.Module) -> dict[str, Tensor]:
@@ -19,7 +19,7 @@ def as_tensors(inputs: Mapping[str, Array], module: nn.Module) -> dict[str, Tens
 
 
 class TorchNetwork:
-    def __init__(self, module: nn.Module) -> None:
+    def __init__(self, module: Tagger | GraphHead) -> None:
         self._module = module
 
     def run(
@@ -29,4 +29,6 @@ class TorchNetwork:
         for inputs in batches:
             with torch.no_grad():
                 results = self._module(**as_tensors(inputs, self._module))
-            yield [results[OUTPUTS.index(name)].float().cpu().numpy() for name in outputs]
+            yield [
+                results[self._module.outputs.index(name)].float().cpu().numpy() for name in outputs
+            ]

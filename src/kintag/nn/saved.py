@@ -9,6 +9,7 @@ from safetensors import safe_open
 from safetensors.torch import load_model, save_model
 
 from kintag.nn.crf import CRF
+from kintag.nn.graph import GraphHead
 from kintag.nn.lattice import Architecture, LatticeTagger
 from kintag.nn.network import Tagger
 from kintag.nn.transformer import FineTuned, Imported, TransformerTagger
@@ -25,6 +26,10 @@ def save_tagger(tagger: Tagger, path: Path) -> None:
     save_model(
         tagger, str(path), metadata={"architecture": json.dumps(architecture, sort_keys=True)}
     )
+
+
+def save_head(head: GraphHead, path: Path) -> None:
+    save_model(head, str(path), metadata={"architecture": json.dumps(asdict(head.shape))})
 
 
 def load_tagger(path: Path) -> Tagger:

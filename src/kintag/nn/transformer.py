@@ -90,6 +90,8 @@ class Imported(nn.Module):
 class TransformerTagger(nn.Module):
     """Gives `scores`, `vectors` and `keys` for each token, read at its first subword."""
 
+    outputs = ("scores", "vectors", "keys")
+
     def __init__(self, body: FineTuned | Imported, *, crf: CRF | None = None) -> None:
         super().__init__()
         self.body = body

@@ -1,29 +1,43 @@
-"""One published build, opened for tagging: its pipeline and its memory."""
+"""One published build, opened for tagging: its pipeline, and the vote of its examples."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
-from kintag.arrays import FloatArray, runs
-from kintag.document import Document, Evidence
+from kintag.arrays import Array, BoolArray, FloatArray, IntArray
+from kintag.document import Evidence
 from kintag.errors import KintagError, ModelError
+from kintag.memory.encoded import KEY_HALF, small_keys
 from kintag.memory.evidence import explain
 from kintag.memory.index import INDEX_FILE, TokenIndex
 from kintag.memory.vote import weights
-from kintag.runtime.decoder import Decoded, Decoder
+from kintag.runtime.decoder import Decoder
 from kintag.runtime.folder import SPLITTER, TRANSITIONS, ModelFolder
+from kintag.runtime.graph import NODES_FILE, Graph
 from kintag.runtime.inputs import Reader
 from kintag.runtime.lattices import Latticer
 from kintag.runtime.manifest import Manifest
 from kintag.runtime.network import OnnxNetwork
 from kintag.runtime.pieces import Piecer
-from kintag.runtime.pipeline import Pipeline
+from kintag.runtime.pipeline import Pipeline, Prepared
+from kintag.runtime.voter import Voter
 from kintag.settings import MemoryMode
 from kintag.text.splitter import Splitter
 from kintag.text.tagset import TagSet
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A row for each token. What was not asked for has no columns."""
+
+    scores: FloatArray  # after the vote
+    voted: BoolArray
+    small_keys: Array
+    keys: FloatArray  # for evidence by distance
+    rows: IntArray  # for evidence by the graph's attention: neighbours, and their shares
+    shares: FloatArray
 
 
 class Build:
@@ -31,16 +45,19 @@ class Build:
         self.stamp = folder.stamp()
         self.manifest = manifest = folder.manifest()
         self.mode = memory or manifest.voting.mode
-        self._folder = folder
+        self.folder = folder
         self._path = path = folder.build_path(manifest.build)
         self._threads = threads
-        self._has_memory = INDEX_FILE in manifest.files
-        if self.mode != "none" and not self._has_memory:
-            raise self._no_examples("vote")
-        self._hinted: tuple[object, Pipeline] | None = None
+        self.has_memory = INDEX_FILE in manifest.files
+        if self.mode != "none" and not self.has_memory:
+            raise self.no_examples("vote")
+        self._graph = manifest.graph if self.mode == "graph" else None
+        if self.mode == "graph" and self._graph is None:
+            raise ModelError(f"{folder.name} has no graph head. Make it again with --memory graph.")
+        self._voting = manifest.voting if self._graph is None else self._graph.voting
         tagset = TagSet(manifest.labels, manifest.task, manifest.unit)
         try:
-            self._pipeline = Pipeline(
+            self.pipeline = Pipeline(
                 tagset=tagset,
                 splitter=Splitter.load(path / SPLITTER, manifest.unit),
                 reader=_reader(path, manifest),
@@ -51,71 +68,84 @@ class Build:
             raise ModelError(f"{path} is damaged ({error}). Restore it from a copy.") from error
 
     @cached_property
-    def _index(self) -> TokenIndex:
+    def voter(self) -> Voter:
         try:
-            return TokenIndex.load(self._path)
+            index, graph = TokenIndex.load(self._path), None
+            if self._graph is not None:
+                network = OnnxNetwork(self._path / self.manifest.graphs["graph"], threads=1)
+                nodes = np.load(self._path / NODES_FILE)
+                graph = Graph(network, index, nodes, self._graph.k, self._graph.stored_window)
         except (RuntimeError, OSError, ValueError) as error:
             raise ModelError(f"The index in {self._path} can't be read.") from error
+        return Voter(index, graph, self.pipeline.tagset.with_labels(self.manifest.sparse_labels))
 
-    @property
-    def splitter(self) -> Splitter:
-        return self._pipeline.splitter
-
-    def _with_terms(self) -> Pipeline:
-        """The pipeline, with the terms that the folder holds now."""
-        plain, terms = self._pipeline, self._folder.terms
-        if not isinstance(plain.reader, Latticer):
-            return plain
-        stamp, hinted = terms.stamp(), self._hinted
-        if hinted is None or stamp not in (hinted[0], None):
-            reader = plain.reader.with_terms(terms.all(), plain.tagset, plain.splitter)
-            self._hinted = hinted = stamp, replace(plain, reader=reader)
-        return hinted[1]
-
-    def _no_examples(self, purpose: str) -> KintagError:
+    def no_examples(self, purpose: str) -> KintagError:
         return ModelError(
-            f"{self._folder.name} holds no examples to {purpose}. Import it again with --examples."
+            f"{self.folder.name} holds no examples to {purpose}. "
+            "Import it with --examples, or export it with --with-memory."
         )
 
-    def tag(self, documents: Sequence[Document], *, evidence: int) -> list[Document]:
-        if evidence and not self._has_memory:
-            raise self._no_examples("show as evidence")
-        pipeline, voting = self._with_terms(), self.manifest.voting
-        prepared = pipeline.prepare(documents)
-        n_tokens, n_tags = len(prepared.offsets), len(pipeline.tagset)
-        scores = np.empty((n_tokens, n_tags), dtype=np.float32)
-        kept_keys = None
-        votes = self.mode == "knn"
-        outputs = ("scores", "keys") if evidence or votes else ("scores",)
-        for tokens, (own, *keys) in pipeline.stream(prepared.windows, outputs):
-            scores[tokens] = voting.apply(own, self._index.search(keys[0])) if votes else own
-            if evidence:
-                if kept_keys is None:
-                    kept_keys = np.empty((n_tokens, keys[0].shape[1]), dtype=np.float32)
-                kept_keys[tokens] = keys[0]
-        decoded = pipeline.decode(prepared, scores)
-        reasons = None if kept_keys is None else self._explain(decoded, kept_keys, evidence)
-        return pipeline.documents(prepared, decoded, reasons)
-
-    def _explain(self, decoded: Decoded, keys: FloatArray, n: int) -> list[list[Evidence]]:
-        lengths = decoded.lasts - decoded.firsts + 1
-        neighbours = self._index.search(keys[runs(decoded.firsts, lengths)], threads=self._threads)
-        return explain(
-            self._index.entries[neighbours.rows],
-            weights(neighbours, temperature=self.manifest.voting.temperature),
-            lengths,
-            tagset=self._pipeline.tagset,
-            texts=partial(self._folder.store.texts, self.manifest.build),
-            n=n,
-            voted=self.mode == "knn",
+    def score(self, prepared: Prepared, *, keeps_keys: bool, explains: bool = False) -> Scored:
+        """Run the encoder, and let the examples vote where it is unsure."""
+        n_tokens, n_tags, graph = len(prepared.offsets), len(self.pipeline.tagset), self._graph
+        explains, votes = explains and self.has_memory, self.mode != "none"
+        k = graph.k if explains and graph else 0
+        scored = Scored(
+            scores=np.empty((n_tokens, n_tags), dtype=np.float32),
+            voted=np.zeros(n_tokens, dtype=bool),
+            small_keys=np.empty((n_tokens, 2 * KEY_HALF * keeps_keys), dtype=np.int8),
+            keys=np.empty((n_tokens, 2 * KEY_HALF * (explains and not k)), dtype=np.float32),
+            rows=np.empty((n_tokens, k), dtype=np.int32),
+            shares=np.empty((n_tokens, k), dtype=np.float32),
         )
+        outputs = ("scores", "keys") if keeps_keys or explains else ("scores",)
+        for batch in self.pipeline.stream(
+            prepared.windows, self.voter.outputs if votes else outputs
+        ):
+            scores, tokens = batch.outputs["scores"], batch.tokens
+            scored.scores[tokens] = scores
+            advice = None
+            if votes and len(askers := self.voter.askers(scores, self._voting.margin)):
+                advice = self.voter.ask(batch, askers)
+                scored.scores[tokens[askers]] = advice.applied(scores, self._voting)
+                scored.voted[tokens[askers]] = True
+            if keeps_keys:
+                scored.small_keys[tokens] = small_keys(batch.outputs["keys"])
+            if k:
+                if advice is None or len(advice.tokens) < len(tokens):
+                    advice = self.voter.ask(batch, np.arange(len(tokens)))
+                scored.rows[tokens], scored.shares[tokens] = (
+                    advice.neighbours.rows,
+                    advice.attention,
+                )
+            elif explains:
+                scored.keys[tokens] = batch.outputs["keys"]
+        return scored
+
+    def strangeness(self, keys: FloatArray) -> FloatArray:
+        """How far each key is from the nearest training token."""
+        return self.voter.index.search(keys, k=1, threads=self._threads).distances[:, 0]
+
+    def explain(
+        self, scored: Scored, tokens: IntArray, lengths: IntArray, tagset: TagSet, n: int
+    ) -> list[list[Evidence]]:
+        """The examples behind spans of these lengths, whose tokens come one span after another."""
+        index = self.voter.index
+        if self._graph is None:
+            found = index.search(scored.keys[tokens], threads=self._threads)
+            rows, shares = found.rows, weights(found, temperature=self._voting.temperature)
+        else:
+            rows, shares = scored.rows[tokens], scored.shares[tokens]
+        texts = partial(self.folder.store.texts, self.manifest.build)
+        voted = scored.voted[tokens]
+        return explain(index.entries[rows], shares, voted, lengths, tagset=tagset, texts=texts, n=n)
 
 
 def _reader(path: Path, manifest: Manifest) -> Reader:
     framing = manifest.framing
     piecer = None if framing is None else Piecer.load(path, framing, manifest.unit)
     if manifest.hashing is not None:
-        return Latticer.load(path, manifest.hashing, manifest.unit, piecer)
+        return Latticer.load(path, manifest, piecer)
     if piecer is None:
         raise ValueError("kintag.json describes no encoder")
     return piecer

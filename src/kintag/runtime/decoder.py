@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from kintag.arrays import BoolArray, FloatArray, IntArray
+from kintag.arrays import BoolArray, FloatArray, IntArray, runs
 from kintag.memory.vote import log_softmax
-from kintag.text.tagset import TagSet
+from kintag.text.tagset import UNKNOWN, TagSet
 
 _LANE = 512  # tokens; a longer text is cut about this often, where no span can be
 _MOST_DOUBT = 0.05
@@ -18,12 +18,28 @@ _FLOOR = -100.0  # keeps every allowed path above zero in float64
 
 @dataclass(frozen=True, slots=True)
 class Decoded:
-    """Spans, as parallel arrays over tokens that are numbered through all of the texts."""
+    """Tokens are numbered through all of the texts."""
 
-    firsts: IntArray
+    path: IntArray  # (tokens,) their tags
+    opening: FloatArray  # (tokens,) like the next: at a span's ends they sum to its log-probability
+    closing: FloatArray
+    firsts: IntArray  # (spans,) like the next
     lasts: IntArray
-    tags: IntArray  # of their first tokens
-    confidences: FloatArray
+
+    @property
+    def tags(self) -> IntArray:
+        """Of the spans' first tokens."""
+        return self.path[self.firsts]
+
+    @property
+    def confidences(self) -> FloatArray:
+        """The probability of each span."""
+        return np.exp(np.minimum(self.opening[self.firsts] + self.closing[self.lasts], 0))
+
+    @property
+    def doubts(self) -> FloatArray:
+        """For each token, the probability that its tag is wrong."""
+        return -np.expm1(np.minimum(self.opening + self.closing, 0))
 
 
 class Decoder:
@@ -66,9 +82,33 @@ class Decoder:
             own = starts[first:stop][lane_numbers] + places
             found = self._decode(emissions(own), places, lane_numbers)
             tags[own], opening[own], closing[own] = found
-        firsts, lasts = self._tagset.ranges(tags)
-        confidences = np.exp(np.minimum(opening[firsts] + closing[lasts], 0))
-        return Decoded(firsts, lasts, tags[firsts], confidences)
+        return Decoded(tags, opening, closing, *self._tagset.ranges(tags))
+
+    def pinned(
+        self,
+        decoded: Decoded,
+        scores: FloatArray,
+        bounds: IntArray,
+        allowed: BoolArray | None,
+        pins: IntArray,
+    ) -> Decoded:
+        """Decode again the texts in which `pins` fixes a token's tag. Others are UNKNOWN there."""
+        texts = np.unique(
+            np.searchsorted(bounds, np.flatnonzero(pins != UNKNOWN), side="right") - 1
+        )
+        if not len(texts):
+            return decoded
+        lengths = np.diff(bounds)[texts]
+        tokens = runs(bounds[texts], lengths)
+        own = pins[tokens, None]
+        is_pin, is_free = own == np.arange(len(self._tagset)), own == UNKNOWN
+        mask = is_pin | (is_free if allowed is None else is_free & allowed[tokens])
+        certain = np.where(is_free, scores[tokens], np.where(is_pin, 0, np.float32(_FLOOR)))
+        again = self(certain, np.append(0, lengths.cumsum()), mask)
+        parts = decoded.path.copy(), decoded.opening.copy(), decoded.closing.copy()
+        for whole, part in zip(parts, (again.path, again.opening, again.closing), strict=True):
+            whole[tokens] = part
+        return Decoded(*parts, *self._tagset.ranges(parts[0]))
 
     def _sure_boundary(self, emissions: FloatArray) -> int:
         """The token before which the surest gap between spans lies; 0 if none is sure.

@@ -11,6 +11,9 @@ from pydantic import ValidationError
 
 from kintag.document import Document
 from kintag.errors import ModelError
+from kintag.memory.corrections import CorrectionStore
+from kintag.memory.database import Database
+from kintag.memory.labels import LabelStore
 from kintag.memory.store import ExampleStore, Kind
 from kintag.memory.terms import TermStore
 from kintag.runtime.manifest import BUILD_NAME, FORMAT_VERSION, Manifest
@@ -25,8 +28,11 @@ class ModelFolder:
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self.path = path.absolute()
-        self.store = ExampleStore(self.path / STORE)
-        self.terms = TermStore(self.path / STORE)
+        self.database = Database(self.path / STORE)
+        self.store = ExampleStore(self.database)
+        self.corrections = CorrectionStore(self.database)
+        self.terms = TermStore(self.database)
+        self.labels = LabelStore(self.database)
 
     def build_path(self, build: str) -> Path:
         return self.path / BUILDS / build
@@ -77,14 +83,18 @@ class ModelFolder:
         interrupted = STORE in names and names <= {STORE, f"{STORE}-journal", BUILDS, _DRAFT}
         return not names or MANIFEST in names or interrupted
 
+    def create(self) -> None:
+        if self.stamp() is None:
+            self.path.mkdir(mode=0o700, exist_ok=True)
+            self.path.chmod(0o700)
+        if not self.database.path.exists():  # closing a handle would release this process's locks
+            self.database.path.touch(mode=0o600)
+
     def publish(
         self, draft: Path, manifest: Manifest, examples: Mapping[Kind, Sequence[Document]]
     ) -> None:
         """Move a finished build in. Until the manifest is replaced, the old model is whole."""
-        if self.stamp() is None:
-            self.path.mkdir(mode=0o700, exist_ok=True)
-            self.path.chmod(0o700)
-        (self.path / STORE).touch(mode=0o600)
+        self.create()
         self.store.add_build(manifest.build, examples)
         target = self.build_path(manifest.build)
         target.parent.mkdir(mode=0o700, exist_ok=True)

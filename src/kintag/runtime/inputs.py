@@ -7,6 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from kintag.arrays import Array, IntArray
+from kintag.runtime.manifest import Framing, Hashing
 
 Texts = Sequence[tuple[str, IntArray]]  # each with its tokens' offsets
 
@@ -33,6 +34,14 @@ class Windows(Protocol):
 
 
 class Reader(Protocol):
+    @property
+    def framing(self) -> Framing | None:
+        """Of a transformer."""
+
+    @property
+    def hashing(self) -> Hashing | None:
+        """Of a lattice."""
+
     def __call__(self, texts: Texts) -> Windows: ...
 
     def save(self, folder: Path) -> None: ...

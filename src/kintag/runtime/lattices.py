@@ -11,16 +11,14 @@ import numpy as np
 from kintag.arrays import Array, HashArray, IntArray
 from kintag.memory.terms import Term
 from kintag.runtime.inputs import Texts, batches_by_shape
-from kintag.runtime.manifest import Hashing
+from kintag.runtime.manifest import Framing, Hashing, Manifest
 from kintag.runtime.pieces import Pieced, Piecer
-from kintag.settings import Unit
 from kintag.text import tables
 from kintag.text.hashing import CASED, FORM, HASH_VERSION, SHAPE, Hasher, chain
 from kintag.text.lexicon import GENERAL, KNOWN, LISTED, Lexicon, Words, spell
-from kintag.text.mentions import term_kinds
+from kintag.text.mentions import label_hashes, term_kinds
 from kintag.text.sentences import sentence_stops
 from kintag.text.splitter import Splitter, words_at
-from kintag.text.tagset import TagSet
 from kintag.text.windows import windows
 
 _FILES = {GENERAL: "general.npz", LISTED: "lexicon.npz", KNOWN: "mentions.npz"}
@@ -123,6 +121,7 @@ class Lattices:
 class Latticer:
     hasher: Hasher
     window: int
+    label_hashes: Sequence[int] = ()  # by which the model knows its labels
     lexicons: Sequence[Lexicon] = ()
     terms: Lexicon | None = None  # added since training; they overrule mentions
     piecer: Piecer | None = None  # of a transformer underneath, which then decides the windows
@@ -176,19 +175,34 @@ class Latticer:
         table = np.concatenate([whole[~is_long], parts])
         return table[np.argsort(table[:, 2])]
 
-    def with_terms(self, terms: Sequence[Term], tagset: TagSet, splitter: Splitter) -> Self:
-        """Of two terms that read alike, the later counts. An unknown label counts as none."""
+    def with_terms(self, terms: Sequence[Term], labels: Sequence[str], splitter: Splitter) -> Self:
+        """Of two terms that read alike, the later counts. An unknown label counts as none.
+
+        `labels` are the present names of those that the model was trained with.
+        """
         if not terms:
             return replace(self, terms=None)
         tokens, lengths = spell([term.text for term in terms], self.hasher, splitter)
-        sole = tagset.labels[0] if len(tagset.labels) == 1 else None
-        labels = [term.label if term.label in tagset.labels else sole for term in terms]
-        kinds = term_kinds(labels, self.hasher)
-        return replace(self, terms=Lexicon.of(tokens, lengths, kinds, np.arange(len(terms)), KNOWN))
+        numbers: dict[str | None, int] = {label: i for i, label in enumerate(labels)}
+        kinds = term_kinds([None] * (len(labels) + 1), self.hasher)
+        kinds[:-1, 0] = self.label_hashes
+        own = [numbers.get(term.label, 0 if len(labels) == 1 else -1) for term in terms]
+        lexicon = Lexicon.of(tokens, lengths, kinds[own], np.arange(len(terms)), KNOWN)
+        return replace(self, terms=lexicon)
 
     @property
     def hashing(self) -> Hashing:
-        return Hashing(version=HASH_VERSION, key=self.hasher.key.hex(), window=self.window)
+        key, labels = self.hasher.key.hex(), list(self.label_hashes)
+        return Hashing(version=HASH_VERSION, key=key, window=self.window, labels=labels)
+
+    @property
+    def framing(self) -> Framing | None:
+        return None if self.piecer is None else self.piecer.framing
+
+    def without_private_words(self) -> Self:
+        """An emptied lexicon stays, because the model has an input for each."""
+        kept = [own if own.source == GENERAL else own.emptied() for own in self.lexicons]
+        return replace(self, lexicons=kept, terms=None)
 
     def save(self, folder: Path) -> None:
         variants = np.array(sorted(self.hasher.variants.items()), dtype=np.int32).reshape(-1, 2)
@@ -199,10 +213,13 @@ class Latticer:
             self.piecer.save(folder)
 
     @classmethod
-    def load(cls, folder: Path, hashing: Hashing, unit: Unit, piecer: Piecer | None) -> Self:
-        variants = dict(np.load(folder / _VARIANTS).tolist())
+    def load(cls, folder: Path, manifest: Manifest, piecer: Piecer | None) -> Self:
+        variants, hashing = dict(np.load(folder / _VARIANTS).tolist()), manifest.hashing
+        assert hashing is not None
+        hasher = Hasher(bytes.fromhex(hashing.key), manifest.unit, variants)
         return cls(
-            hasher=Hasher(bytes.fromhex(hashing.key), unit, variants),
+            hasher=hasher,
+            label_hashes=hashing.labels or label_hashes(manifest.labels, hasher),
             window=hashing.window,
             lexicons=[Lexicon.load(p) for name in _FILES.values() if (p := folder / name).exists()],
             piecer=piecer,

@@ -2,14 +2,16 @@
 
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from kintag.arrays import FloatArray
 from kintag.memory.vote import Neighbours, mix, vote
-from kintag.settings import MemoryMode, Precision, Task, Unit
+from kintag.settings import GraphForm, MemoryMode, Precision, Task, Unit
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BUILD_NAME = r"^[0-9a-f]{16}$"
+_SUREST = 5e-5  # scores have four decimals
 _FileName = Annotated[str, Field(pattern=r"^[\w-][\w.-]*$")]
 
 
@@ -37,16 +39,48 @@ class Hashing(_Part):
     version: Literal[1]
     key: str = Field(pattern=r"^([0-9a-f]{2}){1,64}$")
     window: int = Field(ge=2)
+    labels: list[int] | None = None  # the hashes of the labels' names at training
 
 
 class Voting(_Part):
     mode: MemoryMode = "none"
     temperature: float = Field(default=0.1, gt=0)
     model_weight: float = Field(default=0.5, gt=0, le=1)  # λ
+    margin: float | None = None  # a token whose best tag is this far ahead isn't looked up
+    strength: float = 0  # of the graph head's shifts
 
-    def apply(self, scores: FloatArray, neighbours: Neighbours) -> FloatArray:
+    def apply(
+        self, scores: FloatArray, neighbours: Neighbours, shifts: FloatArray | None = None
+    ) -> FloatArray:
+        if shifts is not None:
+            scores = scores + np.float32(self.strength) * shifts
+        if self.model_weight == 1:
+            return scores
         votes = vote(neighbours, n_tags=scores.shape[1], temperature=self.temperature)
         return mix(scores, votes, model_weight=self.model_weight)
+
+
+class GraphUse(_Part):
+    form: GraphForm
+    k: int = Field(ge=1)
+    stored_window: int = Field(ge=1)
+    voting: Voting
+
+
+class Confidence(_Part):
+    """Platt scaling of a span's probability."""
+
+    slope: float = 1
+    intercept: float = 0
+
+    @staticmethod
+    def log_odds(probabilities: FloatArray) -> FloatArray:
+        clipped = probabilities.clip(_SUREST, 1 - _SUREST)
+        odds: FloatArray = np.log(clipped) - np.log1p(-clipped)
+        return odds
+
+    def apply(self, probabilities: FloatArray) -> FloatArray:
+        return 0.5 + 0.5 * np.tanh((self.slope * self.log_odds(probabilities) + self.intercept) / 2)
 
 
 class Manifest(_Part):
@@ -60,7 +94,16 @@ class Manifest(_Part):
     precision: Precision
     framing: Framing | None  # of a transformer
     hashing: Hashing | None = None  # of a lattice
-    voting: Voting
+    voting: Voting  # the default mode, and kNN's vote
+    graph: GraphUse | None = None
+    confidence: dict[MemoryMode, Confidence] = Field(default_factory=dict)
+    following: dict[str, float] = Field(default_factory=dict)  # see memory.similar
+    sparse_labels: list[str] = Field(default_factory=list)  # that most examples are silent on
+    untrained_labels: list[str] = Field(default_factory=list)  # that an imported network lacks
+    n_renames: int = 0  # of the folder's, that `labels` reflect already
     build: str = Field(pattern=BUILD_NAME)
     graphs: dict[str, _FileName]
     files: dict[_FileName, int]  # sizes in bytes
+
+    def confidence_in(self, mode: MemoryMode) -> Confidence:
+        return self.confidence.get(mode) or Confidence()

@@ -78,6 +78,8 @@ class Pieced:
 class Piecer:
     """Every token gets at least one subword, and none that the encoder takes as special."""
 
+    hashing = None
+
     def __init__(self, tokenizer: Tokenizer, framing: Framing, unit: Unit) -> None:
         tokenizer.no_truncation()
         tokenizer.no_padding()

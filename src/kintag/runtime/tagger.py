@@ -8,6 +8,8 @@ from kintag.document import Document
 from kintag.errors import KintagError, ModelError
 from kintag.memory.store import Kind
 from kintag.runtime.build import Build
+from kintag.runtime.corrections import Memory
+from kintag.runtime.edition import Edition
 from kintag.runtime.folder import ModelFolder
 from kintag.runtime.network import available_cores
 from kintag.runtime.terms import Terms
@@ -22,7 +24,7 @@ _DOCUMENT_COST = 32  # counted as characters, so that blank lines fill a chunk t
 class Tagger:
     """A model folder, open for tagging. Safe to share between threads.
 
-    It follows the folder: after a training into it, the next call uses the new build.
+    It follows the folder: after a correction or a training there, the next call reflects it.
     """
 
     def __init__(self, path: Path, *, memory: MemoryMode | None, threads: int | None) -> None:
@@ -30,36 +32,41 @@ class Tagger:
         self._memory = memory
         self._threads = threads or available_cores()
         self._lock = threading.Lock()
-        self._build = Build(self._folder, memory=memory, threads=self._threads)
+        self._edition = Edition(Build(self._folder, memory=memory, threads=self._threads))
 
     @property
     def task(self) -> Task:
-        return self._current().manifest.task
+        return self.edition().tagset.task
 
     @property
     def unit(self) -> Unit:
-        return self._current().manifest.unit
+        return self.edition().build.manifest.unit
 
     @property
     def labels(self) -> list[str]:
-        return list(self._current().manifest.labels)
+        return self.edition().labels
 
     @property
     def memory_mode(self) -> MemoryMode:
-        return self._current().mode
+        return self.edition().build.mode
+
+    @property
+    def memory(self) -> Memory:
+        """The corrections, and changes to the labels."""
+        return Memory(self.edition)
 
     @property
     def terms(self) -> Terms:
-        """The terms that a lattice model takes as hints."""
-        return Terms(self._folder, self._current())
+        """The terms that are forced, or that a lattice model takes as hints."""
+        return Terms(self.edition)
 
     def examples(self, kind: Kind = "train") -> list[Document]:
         """The stored training examples, or the dev split."""
-        return self._folder.store.documents(self._current().manifest.build, kind)
+        return self.edition().examples(kind)
 
     def tag(self, text: str, *, evidence: int = 0) -> Document:
         """Tag one text. Each span gets up to `evidence` similar mentions from the examples."""
-        return self._tag([_as_document(text)], evidence)[0]
+        return self._tag([as_document(text)], evidence)[0]
 
     def tag_tokens(self, tokens: Sequence[str], *, evidence: int = 0) -> Document:
         """Tag a text that is already split. No span begins or ends inside a token."""
@@ -74,21 +81,28 @@ class Tagger:
             raise KintagError("tag_many takes several texts. For one, use tag.")
         return (doc for chunk in _chunks(texts) for doc in self._tag(chunk, evidence))
 
-    def _current(self) -> Build:
-        if self._folder.stamp() not in (self._build.stamp, None):
+    def edition(self) -> Edition:
+        """The model as its folder now has it. Not part of the public interface."""
+        if self._is_replaced() or self._edition.is_behind():
             with self._lock:
-                if self._folder.stamp() != self._build.stamp:
-                    self._build = Build(self._folder, memory=self._memory, threads=self._threads)
-        return self._build
+                if self._is_replaced():
+                    build = Build(self._folder, memory=self._memory, threads=self._threads)
+                    self._edition = Edition(build)
+                if self._edition.is_behind():
+                    self._edition = self._edition.caught_up()
+        return self._edition
+
+    def _is_replaced(self) -> bool:
+        return self._folder.stamp() not in (self._edition.build.stamp, None)
 
     def _tag(self, documents: Sequence[Document], evidence: int) -> list[Document]:
         if evidence < 0:
             raise KintagError("evidence is a number of examples, and can't be negative.")
-        build = self._current()
+        edition = self.edition()
         try:
-            return build.tag(documents, evidence=evidence)
+            return edition.tag(documents, evidence=evidence)
         except ModelError:
-            if self._current() is build:
+            if self.edition().build is edition.build:
                 raise
             return self._tag(documents, evidence)  # it was replaced in mid-call
 
@@ -96,7 +110,7 @@ class Tagger:
         return f"Tagger({self._folder.name!r}, task={self.task!r}, memory={self.memory_mode!r})"
 
 
-def _as_document(text: object) -> Document:
+def as_document(text: object) -> Document:
     if isinstance(text, str):
         return Document(text)
     if isinstance(text, Document):
@@ -111,7 +125,7 @@ def _chunks(texts: Iterable[str | Document]) -> Iterator[list[Document]]:
     chunk: list[Document] = []
     size, limit = 0, _LARGEST_CHUNK if isinstance(texts, Sized) else _FIRST_CHUNK
     for text in texts:
-        chunk.append(_as_document(text))
+        chunk.append(as_document(text))
         size += len(chunk[-1].text) + _DOCUMENT_COST
         if size >= limit:
             yield chunk

@@ -49,6 +49,32 @@ def scorable(
         yield truth.spans, found
 
 
+def identity(span: Span) -> tuple[int, int, str]:
+    return span.start, span.end, span.label
+
+
+def tally(gold: Sequence[Document], predicted: Sequence[Document]) -> IntArray:
+    """(documents, 3): the gold, found and correct spans of each."""
+    rows = [
+        (len(truths), len(guesses), len(set(map(identity, truths)) & set(map(identity, guesses))))
+        for truths, guesses in scorable(gold, predicted)
+    ]
+    return np.array(rows, dtype=np.int64).reshape(-1, 3)
+
+
+def f1_of(rows: IntArray) -> float:
+    return Counts(*rows.sum(axis=0).tolist()).f1
+
+
+def standard_error(rows: IntArray, others: IntArray) -> float:
+    """Of the difference in F1 between two tallies of the same documents, by the delta method."""
+    shares = [
+        (2 * own[:, 2] - f1_of(own) * own[:, :2].sum(axis=1)) / max(own[:, :2].sum(), 1)
+        for own in (rows, others)
+    ]
+    return float(np.linalg.norm(shares[0] - shares[1]))
+
+
 def bootstrap(rows: IntArray) -> tuple[float, float]:
     """A 95% interval for F1, resampling documents. Rows are (gold, found, correct)."""
     if not len(rows):

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from kintag.document import Document, Span
-from kintag.scoring.counts import Counts, bootstrap, scorable
+from kintag.document import Document
+from kintag.scoring.counts import Counts, bootstrap, identity, scorable
 from kintag.scoring.mistakes import Mistake, commonest
 from kintag.settings import Task
 
@@ -65,17 +65,17 @@ def score(
     was_seen = cache(lambda text: seen is not None and mention_key(text) in seen)
     rows, wrong = [], []
     for truths, guesses in scorable(gold, predicted):
-        matched = set(map(_identity, truths)) & set(map(_identity, guesses))
+        matched = set(map(identity, truths)) & set(map(identity, guesses))
         for span in truths:
             for counts in (labels[span.label], familiar[was_seen(span.text)]):
                 counts.gold += 1
-                counts.correct += _identity(span) in matched
+                counts.correct += identity(span) in matched
         for span in guesses:
             labels[span.label].found += 1
             familiar[was_seen(span.text)].found += 1
         rows.append((len(truths), len(guesses), len(matched)))
         missed, extra = (
-            [s for s in side if _identity(s) not in matched] for side in (truths, guesses)
+            [s for s in side if identity(s) not in matched] for side in (truths, guesses)
         )
         wrong.append((missed, extra))
     table = np.array(rows, dtype=np.int64).reshape(-1, 3)
@@ -88,7 +88,3 @@ def score(
         unseen=None if seen is None else familiar[False],
         mistakes=commonest(wrong),
     )
-
-
-def _identity(span: Span) -> tuple[int, int, str]:
-    return span.start, span.end, span.label

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
+
 from kintag.arrays import IntArray
 from kintag.document import Document, Span, span_offsets, token_ranges
 from kintag.settings import Task
 from kintag.text.schemes import Range
 from kintag.text.splitter import Splitter, cut_at
+from kintag.text.tagset import TagSet
 
 
 def flatten(spans: Sequence[Span]) -> list[Span]:
@@ -24,16 +27,35 @@ def flatten(spans: Sequence[Span]) -> list[Span]:
     return sorted(kept, key=lambda span: span.start)
 
 
-def align(document: Document, offsets: IntArray) -> tuple[IntArray, list[Range]]:
-    """Cut tokens at span edges, so that no span is lost or widened, and index spans by token."""
-    offsets = cut_at(offsets, span_offsets(flatten(document.spans or [])).ravel())
-    return offsets, ranges_of(document, offsets)
+def aligned(document: Document, offsets: IntArray) -> IntArray:
+    """Cut tokens at span edges, so that no span is lost or widened."""
+    return cut_at(offsets, span_offsets(flatten(document.spans or [])).ravel())
 
 
 def ranges_of(document: Document, offsets: IntArray) -> list[Range]:
     spans = flatten(document.spans or [])
     ranges = zip(token_ranges(offsets, spans), spans, strict=True)
     return [(first, stop, span.label) for (first, stop), span in ranges if stop > first]
+
+
+def tags_of(document: Document, offsets: IntArray, tagset: TagSet) -> IntArray:
+    """A tag for each token: UNKNOWN where a partly labelled document says nothing."""
+    outside = np.full(len(offsets), not document.partial)
+    for start, end in document.outside:
+        outside |= (offsets[:, 0] >= start) & (offsets[:, 1] <= end)
+    return tagset.encode(ranges_of(document, offsets), outside)
+
+
+def fitted(offsets: IntArray, stretches: IntArray, tagset: TagSet) -> IntArray:
+    """Tokens on which each of these ordered (spans, 2) stretches can be a span."""
+    offsets = cut_at(offsets, stretches.ravel())
+    if not tagset.closes.all() or not len(stretches):
+        return offsets
+    # Each span is one word, so the tokens of a longer one are joined.
+    around = stretches[np.maximum(np.searchsorted(stretches[:, 0], offsets[:, 0]) - 1, 0)]
+    opens = ~((around[:, 0] < offsets[:, 0]) & (offsets[:, 0] < around[:, 1]))
+    opens[:1] = True
+    return np.stack([offsets[opens, 0], offsets[np.roll(opens, -1), 1]], axis=1)
 
 
 def as_input(document: Document, task: Task, *, raw: bool = False) -> Document:

@@ -104,6 +104,9 @@ class Lexicon:
             heads[whole], lengths[whole], hashes[whole], self.kinds[entries[whole]], sources
         )
 
+    def emptied(self) -> Self:
+        return type(self)(self.prefixes[:0], self.entries[:0], self.kinds[:0], self.source)
+
     def save(self, path: Path) -> None:
         np.savez(path, **vars(self))
 

@@ -22,6 +22,11 @@ def term_kinds(labels: Sequence[str | None], hasher: Hasher) -> HashArray:
     return np.stack([types, hasher.names(["term"]).repeat(len(types))], axis=1)
 
 
+def label_hashes(labels: Sequence[str], hasher: Hasher) -> list[int]:
+    hashes: list[int] = term_kinds(labels, hasher)[:, 0].tolist()
+    return hashes
+
+
 @dataclass(frozen=True)
 class Mentions:
     lexicon: Lexicon
@@ -37,7 +42,7 @@ def learn_mentions(
     A model that trained with a sentence's own mentions in the lexicon would learn to copy them.
     The tenths are contiguous, so that the rest of a sentence's document is mostly hidden too.
     """
-    firsts, lasts = (ends[tags[ends] != UNKNOWN] for ends in tagset.ranges(tags))
+    firsts, lasts = tagset.ranges(tags)
     lengths = lasts - firsts + 1
     blank = np.zeros((len(firsts), 2), dtype=np.uint64)
     strings = Lexicon.of(tokens[runs(firsts, lengths)], lengths, blank, lengths, KNOWN)

@@ -14,6 +14,13 @@ _BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\u2029")
 _SHORTEST = 3  # tokens; keeps list numbers such as "1 ." with what follows
 
 
+def ends_clause(words: Sequence[str], stop: int) -> bool:
+    """Whether the words before `stop` end in a full stop or the like, closing quotes aside."""
+    while stop > 0 and (words[stop - 1] in _CLOSERS or words[stop - 1] in _QUOTES):
+        stop -= 1
+    return stop > 0 and not words[stop - 1].strip(_ENDS["word"] + ";")
+
+
 def sentence_stops(text: str, starts: IntArray, words: Sequence[str], unit: Unit) -> list[int]:
     """The index after each sentence's last token. `starts` are the words' offsets in the text."""
     marks = _ENDS[unit]

@@ -60,6 +60,10 @@ class Splitter:
             if boundary.prior + self._weights[boundary.features].sum(dtype=np.float32) > 0
         )
 
+    def without_words(self) -> "Splitter":
+        """The digests of fused words could be read back by trying short strings."""
+        return Splitter(self.unit, weights=self._weights)
+
     def save(self, path: Path) -> None:
         fused = np.array(sorted(self._fused.items()), dtype=np.int64).reshape(-1, 2)
         np.savez_compressed(path, weights=self._weights, fused=fused)

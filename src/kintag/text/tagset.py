@@ -1,6 +1,6 @@
 """A model's own tags: BIOES where spans have any length, one tag a label where each is a word."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -32,6 +32,14 @@ class TagSet:
     def label(self, tag: int) -> str:
         return self.tags[tag][1] or OUTSIDE
 
+    def with_labels(self, labels: Collection[str]) -> BoolArray:
+        """(tags,): whether each belongs to one of these labels."""
+        return np.array([label in labels for _, label in self.tags])
+
+    def span(self, length: int, label: str) -> IntArray:
+        """The tags of one span."""
+        return self.encode([(0, length, label)], np.zeros(length, dtype=bool))
+
     def legal_transitions(self) -> BoolArray:
         """(tags, tags): whether the column's tag may follow the row's."""
         labels = np.array([label for _, label in self.tags])
@@ -60,8 +68,17 @@ class TagSet:
         return tags
 
     def ranges(self, tags: IntArray) -> tuple[IntArray, IntArray]:
-        """The first and the last token of each span in a well-formed sequence."""
-        in_span = self.in_span[tags]
-        return np.flatnonzero(in_span & self.opens[tags]), np.flatnonzero(
-            in_span & self.closes[tags]
+        """The first and the last token of each span, where spans are whole or wholly UNKNOWN."""
+        in_span = self.in_span[tags] & (tags != UNKNOWN)
+        firsts, lasts = (np.flatnonzero(in_span & ends[tags]) for ends in (self.opens, self.closes))
+        return firsts, lasts
+
+    def differences(self, ours: IntArray, theirs: IntArray) -> list[tuple[int, int]]:
+        """The shortest stretches that hold whole spans of both, where both are known and differ."""
+        is_known = (ours != UNKNOWN) & (theirs != UNKNOWN)
+        opens = (self.opens[ours] | (ours == UNKNOWN)) & (self.opens[theirs] | (theirs == UNKNOWN))
+        cuts = np.append(np.flatnonzero(opens), len(ours))
+        differing = np.unique(
+            np.searchsorted(cuts, np.flatnonzero(is_known & (ours != theirs)), "right")
         )
+        return list(zip(cuts[differing - 1].tolist(), cuts[differing].tolist(), strict=True))

@@ -12,21 +12,20 @@ from kintag.text.splitter import Splitter, characters, cut_at
 
 @dataclass(frozen=True, slots=True)
 class Units:
-    offsets: IntArray  # (tokens, 2)
     may_open: BoolArray  # (tokens,) False inside a word that came as one token
     must_open: BoolArray  # (tokens,) True where no span can continue from the token before
 
 
-def units_of(document: Document, splitter: Splitter, task: Task) -> Units:
+def tokens_for(document: Document, splitter: Splitter) -> IntArray:
     """Split a document for a model, never contradicting the tokens that came with it."""
     given = document.given_offsets
     if given is None:
-        offsets = splitter.split(document.text)
-    elif splitter.unit == "word":
-        offsets = given
-    else:
-        offsets = _characters_within(document.text, given)
+        return splitter.split(document.text)
+    return given if splitter.unit == "word" else _characters_within(document.text, given)
 
+
+def units_of(document: Document, offsets: IntArray, task: Task) -> Units:
+    given = document.given_offsets
     may_open = np.ones(len(offsets), dtype=bool)
     must_open = np.zeros(len(offsets), dtype=bool)
     if given is not None and len(given) < len(offsets):
@@ -36,7 +35,7 @@ def units_of(document: Document, splitter: Splitter, task: Task) -> Units:
         must_open = may_open
     elif task != "ner":  # a word never holds a space
         must_open[1:] = may_open[1:] & (offsets[1:, 0] > offsets[:-1, 1])
-    return Units(offsets, may_open, must_open)
+    return Units(may_open, must_open)
 
 
 def _characters_within(text: str, tokens: IntArray) -> IntArray:

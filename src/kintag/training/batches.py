@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kintag.arrays import Array, IntArray
+from kintag.arrays import Array, BoolArray, IntArray
 from kintag.nn.crf import softmax_loss
 from kintag.nn.network import Tagger, as_tensors
 from kintag.runtime.inputs import Windows
@@ -17,6 +17,8 @@ from kintag.text.tagset import UNKNOWN
 Epoch = Callable[[np.random.Generator], tuple[Windows, IntArray]]
 BATCH_SUBWORDS, BATCH_TOKENS = 400, 800  # for a transformer, and for the lattice alone
 _FEWEST_BATCHES = 8  # an epoch; a tiny corpus gets smaller batches
+# Until a model knows what lies outside any span, it would as soon give that text an open label.
+_STRICT_STEPS = 40
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,23 @@ class Batch:
     targets: IntArray  # (tokens,) UNKNOWN where any answer will do
     lengths: IntArray  # (windows,) in tokens
     weight: float  # its windows against an average batch's, for every window to count alike
+    also_allowed: BoolArray | None = None  # (tokens, tags), besides the targets
 
 
 class Batches:
     """Each epoch deals the windows into new batches of similar length, in a new order."""
 
-    def __init__(self, epoch: Epoch, lengths: IntArray, *, size: int, seed: int) -> None:
+    def __init__(
+        self,
+        epoch: Epoch,
+        lengths: IntArray,
+        *,
+        size: int,
+        seed: int,
+        also_allowed: Callable[[IntArray], BoolArray] | None = None,
+    ) -> None:
         """`lengths` are those of the windows, and a batch's add up to about `size`."""
+        self._also_allowed = also_allowed
         self._epoch = epoch
         self._seed = seed
         self._lengths = lengths
@@ -54,13 +66,16 @@ class Batches:
         batches, windows, targets = self._dealt[epoch]
         inputs, tokens = windows.batch(batches[place])
         weight = len(batches[place]) * self.per_epoch / len(self._lengths)
-        return Batch(inputs, targets[tokens], windows.n_kept[batches[place]], weight)
+        allow = self._also_allowed if step >= _STRICT_STEPS else None
+        lengths = windows.only(batches[place]).n_kept
+        return Batch(inputs, targets[tokens], lengths, weight, allow(tokens) if allow else None)
 
 
 def tagging_loss(tagger: Tagger, batch: Batch) -> Tensor:
     scores, _, _ = tagger(**as_tensors(batch.inputs, tagger))
     tags = batch.targets[:, None]
-    allowed = torch.from_numpy((tags == np.arange(scores.shape[1])) | (tags == UNKNOWN))
+    right = (tags == np.arange(scores.shape[1])) | (tags == UNKNOWN)
+    allowed = torch.from_numpy(right if batch.also_allowed is None else right | batch.also_allowed)
     lengths = torch.from_numpy(batch.lengths)
     loss: Tensor = (tagger.crf or softmax_loss)(scores, allowed.to(scores.device), lengths)
     return loss

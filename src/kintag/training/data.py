@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
-from kintag.document import Document
+from kintag.document import Document, labels_in
 from kintag.errors import InputError, KintagError
 from kintag.formats import jsonl
 from kintag.formats.corpus import GROUP, Corpus
@@ -14,7 +16,7 @@ from kintag.formats.reading import read_corpus
 from kintag.formats.source import StrPath
 from kintag.render.progress import Reporter
 from kintag.runtime.folder import ModelFolder
-from kintag.settings import Reading, Task, Unit
+from kintag.settings import MOST_LABELS, Reading, Task, Unit
 from kintag.text.conventions import learn_splitter
 from kintag.text.duplicates import exact_key
 from kintag.text.forms import unit_of
@@ -22,21 +24,47 @@ from kintag.text.passages import passages
 from kintag.text.splitter import Splitter
 from kintag.training.holdout import Split, hold_out, same_corpus, without_dev
 
-MOST_LABELS = 500
+_CORRECTIONS_SHARE, _MOST_COPIES = 0.1, 5  # a few corrections are repeated, or they would be lost
+_SURE_ABSENCE = 20  # mentions that a file of its size would have had, by the other files
 
 
 @dataclass(frozen=True, kw_only=True)
 class Data:
     task: Task
     unit: Unit
-    labels: list[str]  # of `train`
+    labels: list[str]  # of `train` and `corrections`
     train: list[Document]
     dev: list[Document]
     dev_source: str | None = None  # None if dev was held out
+    corrections: Sequence[Document] = ()  # learned from, but not stored with the build
+    overruled: frozenset[int] = frozenset()  # positions in `train` that a correction contradicts
+    untrained: Sequence[str] = ()  # labels that an imported network lacks
+    n_renames: int = 0  # of the output folder's, that the labels reflect
+
+    def taught(self) -> list[Document]:
+        """The training examples in their places, and then the corrections."""
+        train = [
+            replace(document, spans=[], partial=True, outside=())
+            if i in self.overruled
+            else document
+            for i, document in enumerate(self.train)
+        ]
+        n_copies = int(_CORRECTIONS_SHARE * len(train) / max(len(self.corrections), 1))
+        return [*train, *list(self.corrections) * min(max(n_copies, 1), _MOST_COPIES)]
+
+    def unannotated(self, document: Document) -> set[str]:
+        """The labels whose absence from a document says nothing."""
+        return set(self.labels) - document.annotated
+
+    @cached_property
+    def sparse_labels(self) -> list[str]:
+        """Those that most of the training examples were not annotated for."""
+        counts = Counter(label for document in self.train for label in self.unannotated(document))
+        return [label for label in self.labels if 2 * counts[label] > len(self.train)]
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(f"{self.task} {self.unit} {len(self.train)}".encode())
-        for document in (*self.train, *self.dev):
+        for document in (*self.taught(), *self.dev):
             digest.update(json.dumps(replace(document, extra={}).to_dict()).encode())
         return digest.hexdigest()
 
@@ -71,10 +99,11 @@ def gather(
     unit = "character" if task == "cws" else unit_of(document.text for document in spread)
 
     splitter = Splitter(unit)
+    labelled = _labelled(corpora, reporter)
     documents: list[Document] = []
     sources: list[object] = []
-    for number, corpus in enumerate(corpora[: len(files)]):
-        for document in _labelled(corpus):
+    for number, own in enumerate(labelled[: len(files)]):
+        for document in own:
             parts = list(passages(document, splitter))
             group = document.extra.get(GROUP, f"line {document.line}" if parts[1:] else None)
             documents += parts
@@ -82,7 +111,7 @@ def gather(
     if dev_file is None:
         train, dev = _held_out(documents, sources, task, ModelFolder(previous), reporter)
     else:
-        dev = [part for whole in _labelled(corpora[-1]) for part in passages(whole, splitter)]
+        dev = [part for whole in labelled[-1] for part in passages(whole, splitter)]
         train = _apart_from(dev, documents, reporter)
 
     labels = sorted(labels_of(train))
@@ -96,7 +125,7 @@ def gather(
 
 
 def labels_of(documents: Iterable[Document]) -> set[str]:
-    return {span.label for document in documents for span in document.spans or ()}
+    return set(labels_in(documents))
 
 
 def report_unknown_labels(data: Data, labels: Sequence[str], reporter: Reporter) -> None:
@@ -119,13 +148,30 @@ def _check_same_task(first: Corpus, later: Corpus) -> None:
         raise InputError(later.source, None, problem)
 
 
-def _labelled(corpus: Corpus) -> list[Document]:
-    annotated = frozenset(labels_of(corpus.documents))
-    return [
-        replace(document, annotated=annotated)
-        for document in corpus.documents
-        if document.spans is not None and document.text.strip()
-    ]
+def _labelled(corpora: Sequence[Corpus], reporter: Reporter) -> list[list[Document]]:
+    """Each file's labelled documents. A label is annotated unless its absence can't be chance."""
+    files = [[d for d in c.documents if d.spans is not None and d.text.strip()] for c in corpora]
+    counts = [Counter(span.label for d in own for span in d.spans or ()) for own in files]
+    sizes = [sum(len(document.text) for document in own) for own in files]
+    totals = sum(counts, Counter[str]())
+    rates = {
+        label: total / sum(size for size, own in zip(sizes, counts, strict=True) if own[label])
+        for label, total in totals.items()
+    }
+    labelled = []
+    for corpus, documents, own, size in zip(corpora, files, counts, sizes, strict=True):
+        absent = {
+            label for label in totals if not own[label] and rates[label] * size >= _SURE_ABSENCE
+        }
+        if not own:  # a file of texts without entities is there to teach just that
+            absent = set()
+        if absent:
+            reporter.note(
+                f"{corpus.source}: taken as not annotated for {', '.join(sorted(absent))}."
+            )
+        annotated = frozenset(totals.keys() - absent)
+        labelled.append([replace(document, annotated=annotated) for document in documents])
+    return labelled
 
 
 def _apart_from(

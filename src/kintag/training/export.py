@@ -1,7 +1,8 @@
-"""A tagger as an ONNX graph."""
+"""A tagger, or a graph head, as an ONNX graph."""
 
 import logging
 import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,8 +13,10 @@ import torch
 from onnx.external_data_helper import convert_model_to_external_data
 
 from kintag.errors import ModelError
+from kintag.memory.encoded import KEY_HALF
+from kintag.nn.graph import GraphHead
 from kintag.nn.lattice import N_GRAMS, LatticeTagger
-from kintag.nn.network import OUTPUTS, Tagger, TorchNetwork
+from kintag.nn.network import Tagger, TorchNetwork
 from kintag.nn.transformer import TransformerTagger
 from kintag.runtime.manifest import Framing
 from kintag.runtime.network import OnnxNetwork
@@ -29,26 +32,48 @@ _INPUTS = ("ids", "shapes", "owners", "firsts")
 def to_onnx(tagger: Tagger, framing: Framing | None) -> onnx.ModelProto:
     """The float graph for batches of any shape. A transformer's windows must be unpadded."""
     example = _example(tagger, framing)
-    free = torch.export.Dim.DYNAMIC
-    shapes = {
-        name: dict.fromkeys(_FREE_AXES.get(name, (0, 1)[: tensor.dim()]), free)
-        for name, tensor in example.items()
-    }
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    axes = {name: _FREE_AXES.get(name, (0, 1)[: own.dim()]) for name, own in example.items()}
+    opset = _FUSED_OPSET if _kind(tagger) in _PROVEN else _PLAIN_OPSET
     try:
-        with warnings.catch_warnings(action="ignore"):
-            program = torch.onnx.export(
-                tagger.eval(),
-                kwargs=example,
-                input_names=list(example),
-                output_names=OUTPUTS,
-                dynamic_shapes=shapes,
-                opset_version=_FUSED_OPSET if _kind(tagger) in _PROVEN else _PLAIN_OPSET,
-                dynamo=True,
-                verbose=False,
-            )
+        return _export(tagger, example, axes, tagger.outputs, opset)
     except torch.onnx.OnnxExporterError as error:
         raise _unsupported(tagger) from error
+
+
+def head_to_onnx(head: GraphHead) -> onnx.ModelProto:
+    shape = head.shape
+    widths = {"scores": shape.n_tags, "vectors": shape.vector_width, "keys": 2 * KEY_HALF}
+    example = {name: torch.zeros(5, width) for name, width in widths.items()}
+    example |= {"askers": torch.arange(3), "sentences": torch.zeros(3, 6, dtype=torch.int64)}
+    example["distances"] = torch.zeros(3, shape.k)
+    example["nodes"] = torch.zeros(3, shape.k, shape.stored_window, shape.width)
+    example["tags"] = torch.zeros(3, shape.k, shape.stored_window, dtype=torch.int64)
+    axes = {name: (0, 1) if name == "sentences" else (0,) for name in example}
+    return _export(head, example, axes, head.outputs, _PLAIN_OPSET)
+
+
+def _export(
+    module: torch.nn.Module,
+    example: dict[str, torch.Tensor],
+    free_axes: Mapping[str, Sequence[int]],
+    outputs: Sequence[str],
+    opset: int,
+) -> onnx.ModelProto:
+    shapes = {
+        name: dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for name, axes in free_axes.items()
+    }
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            module.eval(),
+            kwargs=example,
+            input_names=list(example),
+            output_names=outputs,
+            dynamic_shapes=shapes,
+            opset_version=opset,
+            dynamo=True,
+            verbose=False,
+        )
     assert program is not None
     model: onnx.ModelProto = program.model_proto
     graph = model.graph

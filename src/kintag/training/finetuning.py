@@ -88,7 +88,11 @@ def transformer_recipe(job: Job, settings: Settings) -> Recipe:
     examples = job.examples(transformer.piecer)
     windows, tags = examples.windows, examples.entries["tag"]
     batches = Batches(
-        lambda _: (windows, tags), windows.lengths, size=BATCH_SUBWORDS, seed=settings.seed
+        lambda _: (windows, tags),
+        windows.lengths,
+        size=BATCH_SUBWORDS,
+        seed=settings.seed,
+        also_allowed=examples.also_allowed,
     )
     chosen = {
         "head": head,

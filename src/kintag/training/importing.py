@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from kintag.training.building import Builder
 from kintag.training.data import Data, report_unknown_labels
 from kintag.training.examples import examples_of
 from kintag.training.export import check_exportable
+from kintag.training.inheritance import Inheritance
 from kintag.training.labelmap import LabelMap, transitions
 from kintag.training.pretrained import load_config, load_piecer, load_weights
 from kintag.training.workspace import workspace
@@ -30,7 +30,7 @@ from kintag.training.workspace import workspace
 
 def import_classifier(
     data: Data | None,
-    output: Path,
+    inheritance: Inheritance,
     settings: Settings,
     *,
     task: Task | None,
@@ -38,7 +38,7 @@ def import_classifier(
     reporter: Reporter,
 ) -> None:
     name = str(settings.encoder)
-    if settings.memory == "knn" and not (data and data.train):
+    if settings.memory in ("knn", "graph") and not (data and data.train):
         raise KintagError("Neighbours need examples to vote with. Pass --examples.")
     config = load_config(name)
     label_map = _label_map(name, config, task)
@@ -47,6 +47,7 @@ def import_classifier(
             f'"{name}" is a {label_map.task} model, but the files hold {data.task} labels. '
             "Pass --task if either was misread."
         )
+    inheritance.check(label_map.task)
     classifier = load_weights(AutoModelForTokenClassification, name, config)
     unit = data.unit if data else None
     if label_map.task == "cws":
@@ -60,6 +61,7 @@ def import_classifier(
     added = [label for label in data.labels if label not in label_map.labels]
     if added:
         reporter.note(f"The model lacks {', '.join(added)}; only neighbours can vote for those.")
+    data = replace(data, untrained=added)
     tagset = TagSet(label_map.labels + added, data.task, data.unit)
     report_unknown_labels(data, tagset.labels, reporter)
     # At first the tagger gives the model's own outputs, from which its scheme can be told.
@@ -80,11 +82,11 @@ def import_classifier(
     if data.dev and data.dev_source is None:
         reporter.note("If the model was trained on these examples, dev scores overstate it.")
 
-    examples = examples_of(data.train, tagset, pipeline.splitter, piecer)
-    with workspace(output) as space:
+    examples = examples_of(data, tagset, pipeline.splitter, piecer)
+    with workspace(inheritance.own.path) as space:
         check_exportable(tagger, piecer.framing, space.draft)
         builder = Builder(pipeline, data, examples, settings, draft=space.draft, reporter=reporter)
-        builder.publish(tagger, output)
+        builder.publish(tagger, inheritance)
 
 
 def _label_map(name: str, config: Any, task: Task | None) -> LabelMap:

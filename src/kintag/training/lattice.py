@@ -10,7 +10,7 @@ from kintag.runtime.pieces import Piecer
 from kintag.settings import LATTICE, Settings
 from kintag.text.hashing import Hasher
 from kintag.text.lexicon import GENERAL, LISTED, Words
-from kintag.text.mentions import learn_mentions
+from kintag.text.mentions import label_hashes, learn_mentions
 from kintag.training import plan
 from kintag.training.batches import BATCH_SUBWORDS, BATCH_TOKENS, Batches, tagging_loss
 from kintag.training.finetuning import load_transformer
@@ -33,7 +33,9 @@ def lattice_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe
     reader = _reader(job, settings, resources, transformer.piecer if transformer else None)
     examples = job.examples(reader)
     lattices, tags = examples.windows, examples.entries["tag"]
-    mentions = learn_mentions(lattices.matched, lattices.room, tags, job.tagset, reader.hasher)
+    mentions = learn_mentions(
+        lattices.matched, lattices.room, examples.kept_tags, job.tagset, reader.hasher
+    )
     if settings.mentions:
         reader = replace(reader, lexicons=[*reader.lexicons, mentions.lexicon])
         lattices = replace(lattices, words=Words.joined([lattices.words, mentions.held_out]))
@@ -53,7 +55,13 @@ def lattice_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe
 
     noise = Noise(lattices, mentions.as_terms, reader.hasher, job.data.task)
     size = BATCH_SUBWORDS if transformer else BATCH_TOKENS
-    batches = Batches(lambda r: (noise(r), tags), lattices.lengths, size=size, seed=settings.seed)
+    batches = Batches(
+        lambda r: (noise(r), tags),
+        lattices.lengths,
+        size=size,
+        seed=settings.seed,
+        also_allowed=examples.also_allowed,
+    )
     n_epochs = plan.n_epochs if transformer else plan.n_lattice_epochs
     epochs = settings.epochs or n_epochs(batches.n_positions, batches.per_epoch)
     groups = partial(lattice_groups, tagger, rate=None if transformer else settings.learning_rate)
@@ -104,4 +112,7 @@ def _reader(job: Job, settings: Settings, resources: Resources, piecer: Piecer |
         lexicons.append(
             hashed(WordList.of(resources.listed), LISTED, hasher, job.splitter, shortest=1)
         )
-    return Latticer(hasher=hasher, window=settings.window, lexicons=lexicons, piecer=piecer)
+    labels = label_hashes(job.tagset.labels, hasher)
+    return Latticer(
+        hasher=hasher, window=settings.window, label_hashes=labels, lexicons=lexicons, piecer=piecer
+    )

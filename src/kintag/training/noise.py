@@ -9,13 +9,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kintag.arrays import BoolArray, FloatArray, HashArray
+from kintag.runtime.inputs import Windows
 from kintag.runtime.lattices import Lattices
+from kintag.runtime.pieces import Pieced
 from kintag.settings import Task
 from kintag.text.hashing import Hasher, chain
 from kintag.text.lexicon import KNOWN, Words
 from kintag.text.mentions import term_kinds
 from kintag.text.tables import N_PAIRED
 
+_BLURRED = 0.05  # of the tokens
 _AS_TERMS = 0.05  # of mention strings, so that the model learns what an added term is worth
 
 
@@ -71,6 +74,21 @@ class Noise:
         rarity = self._strength.rarity
         odds: FloatArray = (rarity / (rarity + counts)).astype(np.float32)[numbers]
         return odds
+
+
+def blurred(windows: Windows, random: np.random.Generator) -> Windows:
+    """The windows with some of their tokens swapped for others, for any encoder."""
+    if isinstance(windows, Pieced):
+        swapped = (random.random(windows.owners[-1] + 1) < _BLURRED)[windows.owners]
+        # A word that a model has never met is most like one that it has seldom met.
+        others = random.choice(np.unique(windows.ids), len(windows.ids))
+        return replace(windows, ids=np.where(swapped, others, windows.ids))
+    assert isinstance(windows, Lattices)
+    hidden = random.random(len(windows.forms)) < _BLURRED
+    pieced = windows.pieced and blurred(windows.pieced, random)
+    assert pieced is None or isinstance(pieced, Pieced)
+    words = windows.words[~hidden[windows.words.heads]]
+    return hide(replace(windows, words=words, pieced=pieced), hidden, random)
 
 
 def hide(

@@ -34,7 +34,7 @@ class Job:
     reporter: Reporter
 
     def examples(self, reader: Callable[[Texts], AnyWindows]) -> Examples[AnyWindows]:
-        examples = examples_of(self.data.train, self.tagset, self.splitter, reader)
+        examples = examples_of(self.data, self.tagset, self.splitter, reader)
         if not len(examples.entries):
             raise KintagError("The training texts hold no visible characters.")
         return examples

@@ -1,5 +1,6 @@
 """`train`, from checked data to a published model."""
 
+import json
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,10 +10,9 @@ import torch
 from kintag.nn.network import TorchNetwork
 from kintag.render.progress import Reporter
 from kintag.runtime.decoder import Decoder
-from kintag.runtime.folder import ModelFolder
 from kintag.runtime.lattices import Latticer
 from kintag.runtime.pipeline import Pipeline
-from kintag.settings import Settings
+from kintag.settings import GRAPH_OPTIONS, Settings
 from kintag.text.tagset import TagSet
 from kintag.training import plan
 from kintag.training.building import Builder
@@ -21,37 +21,40 @@ from kintag.training.data import Data, report_unknown_labels
 from kintag.training.devset import DevSet
 from kintag.training.epochs import run_epochs
 from kintag.training.finetuning import transformer_recipe
+from kintag.training.inheritance import Inheritance, with_corrections
 from kintag.training.lattice import lattice_recipe
 from kintag.training.loop import Trainer
 from kintag.training.recipe import Job, Recipe
 from kintag.training.resources import Resources
 from kintag.training.workspace import workspace
 
-_AFTER_TRAINING = {"memory", "memory_tokens", "precision", "threads", "device"}
+_AFTER_TRAINING = {"memory", "memory_tokens", "precision", "threads", "device"} | set(GRAPH_OPTIONS)
 
 
 def train_model(
     data: Data,
     resources: Resources,
-    output: Path,
+    inheritance: Inheritance,
     settings: Settings,
     *,
     resume: bool,
     reporter: Reporter,
 ) -> None:
-    report_unknown_labels(data, data.labels, reporter)
     settings = plan.with_encoder(settings, data)
     device = plan.device_of(settings)
     if settings.threads:
         torch.set_num_threads(settings.threads)
-    with workspace(output) as space:
+    with workspace(inheritance.own.path) as space:
+        is_resumed = resume and space.checkpoint.exists()
+        data = _corrected(data, inheritance, space.record, is_resumed, reporter)
+        report_unknown_labels(data, data.labels, reporter)
         job = Job(
             data=data,
             tagset=TagSet(data.labels, data.task, data.unit),
             splitter=data.splitter(),
             device=device,
             space=space,
-            is_resumed=resume and space.checkpoint.exists(),
+            is_resumed=is_resumed,
             encoding=resources.encoding,
             reporter=reporter,
         )
@@ -63,11 +66,23 @@ def train_model(
         else:
             recipe = transformer_recipe(job, settings)
         pipeline = _fit(job, recipe, fingerprint=data.fingerprint() + resources.fingerprint())
-        pipeline = _with_kept_terms(pipeline, ModelFolder(output), reporter)
+        pipeline = _with_kept_terms(pipeline, inheritance, reporter)
         builder = Builder(
             pipeline, data, recipe.examples, recipe.settings, draft=space.draft, reporter=reporter
         )
-        builder.publish(recipe.tagger, output)
+        builder.publish(recipe.tagger, inheritance)
+
+
+def _corrected(
+    data: Data, inheritance: Inheritance, record: Path, is_resumed: bool, reporter: Reporter
+) -> Data:
+    """A resumed run learns from the corrections that it began with. Later ones are kept too."""
+    ends = json.loads(record.read_bytes()) if is_resumed and record.exists() else None
+    by_folder = inheritance.corrections(ends)
+    if not is_resumed:
+        record.write_text(json.dumps([own[-1].id if own else 0 for own in by_folder]))
+    corrections = [correction for own in by_folder for correction in own]
+    return with_corrections(data, corrections, inheritance.renames(), reporter)
 
 
 def _fit(job: Job, recipe: Recipe, *, fingerprint: str) -> Pipeline:
@@ -92,7 +107,7 @@ def _fit(job: Job, recipe: Recipe, *, fingerprint: str) -> Pipeline:
         dev.pipeline = pipeline()
         return dev.score(dev.pipeline.encode(dev.prepared.windows, ("scores",))[1])
 
-    dev = DevSet(job.data.dev, pipeline()) if job.data.dev else None
+    dev = DevSet(job.data, pipeline()) if job.data.dev else None
     assert settings.epochs is not None
     n_steps = settings.epochs * batches.per_epoch
     trainer = Trainer(tagger, recipe.groups, batches, n_steps=n_steps, seed=settings.seed)
@@ -120,14 +135,14 @@ def _fit(job: Job, recipe: Recipe, *, fingerprint: str) -> Pipeline:
     return pipeline()
 
 
-def _with_kept_terms(pipeline: Pipeline, previous: ModelFolder, reporter: Reporter) -> Pipeline:
-    """The terms of the model being replaced stay in its folder, so dev is scored with them."""
-    terms = previous.terms.all() if previous.stamp() is not None else []
+def _with_kept_terms(pipeline: Pipeline, inheritance: Inheritance, reporter: Reporter) -> Pipeline:
+    """Earlier models' terms stay, so dev is scored with them as hints."""
+    terms = [term for folder in inheritance.folders for term in folder.terms.all()]
     if not terms:
         return pipeline
     if not isinstance(pipeline.reader, Latticer):
-        reporter.note(f"The {len(terms):,} added terms are kept, but only a lattice uses them.")
+        reporter.note(f"The {len(terms):,} added terms are kept, but only a lattice takes hints.")
         return pipeline
     reporter.note(f"Keeping the {len(terms):,} added terms.")
-    reader = pipeline.reader.with_terms(terms, pipeline.tagset, pipeline.splitter)
+    reader = pipeline.reader.with_terms(terms, pipeline.tagset.labels, pipeline.splitter)
     return replace(pipeline, reader=reader)

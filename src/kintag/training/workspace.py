@@ -15,6 +15,7 @@ from kintag.runtime.folder import ModelFolder
 class Workspace:
     checkpoint: Path
     draft: Path  # the build being assembled
+    record: Path  # of the corrections that the run began with
 
 
 def check_output(output: Path) -> None:
@@ -37,7 +38,7 @@ def workspace(output: Path) -> Iterator[Workspace]:
     output = output.resolve()
     root = output.with_name(f".{output.name}.kintag-training")
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    space = Workspace(root / "checkpoint.safetensors", root / "build")
+    space = Workspace(root / "checkpoint.safetensors", root / "build", root / "corrections.json")
     lock = FileLock(root / "lock")
     try:
         lock.acquire(timeout=0)

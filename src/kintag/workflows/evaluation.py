@@ -20,7 +20,7 @@ class Evaluation:
     memory: MemoryMode
     scheme: Scheme | None
     n_texts: int
-    n_in_memory: int  # gold texts that are also training examples
+    n_in_memory: int  # gold texts that are also training examples or corrections
     n_in_dev: int
 
     def to_dict(self) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def evaluate(tagger: Tagger, corpus: Corpus, *, raw: bool = False) -> Evaluation
     if labels and task != "ner" and labels.isdisjoint(tagger.labels):
         problem = f"None of its labels, such as {min(labels)}, is one of this {task} model's."
         raise InputError(corpus.source, None, problem)
-    examples = tagger.examples()
+    examples = [*tagger.examples(), *(correction.document for correction in tagger.memory.list())]
     seen = mentions(examples) if examples else None
 
     def run(*, raw: bool) -> Scores:

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from kintag.formats.corpus import Corpus
+from kintag.runtime.build import Build
+from kintag.runtime.edition import Edition
 from kintag.runtime.folder import STORE, ModelFolder
+from kintag.runtime.network import available_cores
 from kintag.text.duplicates import exact_key
 from kintag.text.flat import tokens_of
 from kintag.text.splitter import Splitter
@@ -40,6 +43,12 @@ def describe_model(path: Path) -> dict[str, Any]:
     folder = ModelFolder(path)
     manifest = folder.manifest()
     n_bytes = sum(manifest.files.values()) + (folder.path / STORE).stat().st_size
-    shown = manifest.model_dump(exclude={"framing", "hashing", "graphs", "files"})
-    shown["counts"]["terms"] = len(folder.terms.all())
+    hidden = {"framing", "hashing", "graphs", "files", "following", "confidence", "n_renames"}
+    shown = manifest.model_dump(exclude=hidden)
+    edition = Edition(Build(folder, memory=None, threads=available_cores()))
+    shown |= {"labels": edition.labels, "dropped_labels": sorted(edition.dropped)}
+    shown["counts"] |= {
+        "corrections": len(edition.overlay.corrections),
+        "terms": len(folder.terms.all()),
+    }
     return shown | {"megabytes": round(n_bytes / 1e6, 1)}

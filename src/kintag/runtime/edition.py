@@ -1,0 +1,166 @@
+"""A build together with the corrections, terms and label changes that its folder holds."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from kintag.arrays import Array, FloatArray, runs
+from kintag.document import Document, Evidence, labels_in
+from kintag.errors import ModelError
+from kintag.memory.corrections import Correction
+from kintag.memory.draft import Origin
+from kintag.memory.encoded import TOKEN
+from kintag.memory.labels import renamer
+from kintag.memory.store import Kind
+from kintag.runtime.build import Build, Scored
+from kintag.runtime.decoder import Decoded, Decoder
+from kintag.runtime.lattices import Latticer
+from kintag.runtime.overlay import Overlay
+from kintag.runtime.pipeline import Notes, Prepared
+from kintag.runtime.studying import study
+from kintag.text.tagset import TagSet
+
+_NEVER = -1e4
+
+
+class Edition:
+    """It takes on new corrections. Any other change to the folder calls for a new edition."""
+
+    def __init__(self, build: Build) -> None:
+        self.build = build
+        folder, manifest = build.folder, build.manifest
+        self._stamp, self._revision = folder.database.stamp(), folder.database.revision()
+        corrections, forced = folder.corrections.all(), folder.terms.forced()
+        self.dropped = folder.labels.dropped()
+        self._rename = renamer(manifest.labels, folder.labels.renames()[manifest.n_renames :])
+        self.learned = [self._rename(label) for label in manifest.labels]  # by the network
+        used = labels_in([correction.document for correction in corrections])
+        named = [term.label for term in forced.values() if term.label]
+        self.tagset = self.tagset_with([*self.learned, *used, *named])
+
+        plain = build.pipeline
+        reader = plain.reader
+        if isinstance(reader, Latticer):
+            reader = reader.with_terms(folder.terms.all(), self.learned, plain.splitter)
+        decoder = Decoder(self.tagset, plain.decoder.transitions)
+        self.pipeline = replace(plain, tagset=self.tagset, reader=reader, decoder=decoder)
+        self.overlay = Overlay(
+            self.pipeline,
+            following=manifest.following,
+            forced=forced,
+            unlearned=[
+                *self.tagset.labels[len(self.learned) :],
+                *map(self._rename, manifest.untrained_labels),
+            ],
+            dropped=self.dropped,
+        )
+        self._take(corrections, after=0)
+
+    @property
+    def labels(self) -> list[str]:
+        return [label for label in self.tagset.labels if label not in self.dropped]
+
+    def tagset_with(self, labels: Sequence[str]) -> TagSet:
+        manifest = self.build.manifest
+        return TagSet(list(dict.fromkeys(labels)), manifest.task, manifest.unit)
+
+    def examples(self, kind: Kind) -> list[Document]:
+        documents = self.build.folder.store.documents(self.build.manifest.build, kind)
+        if self.learned == self.build.manifest.labels:
+            return documents
+        return [document.relabelled(self._rename) for document in documents]
+
+    def is_behind(self) -> bool:
+        return self.build.folder.database.stamp() not in (self._stamp, None)
+
+    def caught_up(self) -> "Edition":
+        """This edition or a new one, as the folder now is. One thread at a time may ask."""
+        folder, known = self.build.folder, self.overlay.corrections
+        stamp, last = folder.database.stamp(), known[-1].correction.id if known else 0
+        added = folder.corrections.all(after=last)
+        has_new_label = set(labels_in([c.document for c in added])) - set(self.tagset.labels)
+        if has_new_label or folder.database.revision() != self._revision:
+            return Edition(self.build)
+        self._take(added, after=last)
+        self._stamp = stamp
+        return self
+
+    def study(self, documents: Sequence[Document]) -> list[Array]:
+        tagset = self.tagset_with([*self.tagset.labels, *labels_in(documents)])
+        return study(documents, self.build, self.pipeline, tagset)
+
+    def _take(self, corrections: Sequence[Correction], *, after: int) -> None:
+        if not corrections:
+            return
+        store, build = self.build.folder.corrections, self.build.manifest.build
+        encodings = store.encodings(build, after=after)
+        if missing := [c for c in corrections if c.id not in encodings]:
+            records = self.study([correction.document for correction in missing])
+            made = {c.id: record.tobytes() for c, record in zip(missing, records, strict=True)}
+            encodings |= made
+            with suppress(ModelError):  # in a read-only folder they are made at every opening
+                store.keep_encodings(build, made)
+        for correction in corrections:
+            self.overlay.add(correction, np.frombuffer(encodings[correction.id], dtype=TOKEN))
+
+    def tag(self, documents: Sequence[Document], *, evidence: int) -> list[Document]:
+        if evidence and not (self.build.has_memory or self.overlay):
+            raise self.build.no_examples("show as evidence")
+        prepared, scored, decoded, origins = self.decode(documents, explains=evidence > 0)
+        decoded = self.overlay.shown(decoded) if self.dropped else decoded
+        confidences = self.build.manifest.confidence_in(self.build.mode).apply(decoded.confidences)
+        reasons = self._explain(scored, decoded, evidence) if evidence else None
+        notes: dict[int, Notes] = {i: (why, None, None) for i, why in enumerate(reasons or ())}
+
+        def cite(span: int, origin: Origin, cited: list[Evidence]) -> None:
+            shown = None if reasons is None else (cited + reasons[span])[:evidence]
+            notes[span] = shown, origin.source, origin.evidence.id
+            confidences[span] = origin.confidence
+
+        if self.overlay.new_labels.is_active and scored.small_keys.size:
+            for span in np.flatnonzero(decoded.tags >= scored.scores.shape[1]).tolist():
+                first, stop = decoded.firsts[span], decoded.lasts[span] + 1
+                if first not in origins:
+                    with self.overlay.lock:
+                        cited = self.overlay.new_labels.explain(
+                            scored.small_keys, prepared.bounds, first, stop, max(evidence, 1)
+                        )
+                    if cited:
+                        cite(span, Origin("similar", confidences[span], cited[0]), cited)
+        for first, origin in origins.items():
+            cite(int(np.searchsorted(decoded.firsts, first)), origin, [origin.evidence])
+        return self.pipeline.documents(prepared, decoded, confidences, notes)
+
+    def decode(
+        self, documents: Sequence[Document], *, explains: bool = False
+    ) -> tuple[Prepared, Scored, Decoded, dict[int, Origin]]:
+        overlay, keeps_keys = self.overlay, bool(self.overlay.corrections)
+        prepared, found = (
+            overlay.prepare(documents) if overlay else (self.pipeline.prepare(documents), [])
+        )
+        scored = self.build.score(prepared, keeps_keys=keeps_keys, explains=explains)
+        scores = self._with_all_labels(scored, prepared)
+        decoded = self.pipeline.decode(prepared, scores)
+        if not found:
+            return prepared, scored, decoded, {}
+        return prepared, scored, *overlay.apply(prepared, found, decoded, scores, scored.small_keys)
+
+    def _with_all_labels(self, scored: Scored, prepared: Prepared) -> FloatArray:
+        scores, build, new_labels = scored.scores, self.build, self.overlay.new_labels
+        if n_new := len(self.tagset) - scores.shape[1]:
+            scores = np.pad(scores, ((0, 0), (0, n_new)), constant_values=_NEVER)
+        if self.dropped and self.tagset.task != "ner":  # every word needs another tag
+            scores[:, self.overlay.hidden] = _NEVER
+        if new_labels.is_active and scored.small_keys.size:
+            strangeness = build.strangeness if build.has_memory else None
+            with self.overlay.lock:
+                new_labels.vote(scores, scored.small_keys, prepared.bounds, strangeness)
+        return scores
+
+    def _explain(self, scored: Scored, decoded: Decoded, n: int) -> list[list[Evidence]]:
+        if not self.build.has_memory:
+            return [[] for _ in decoded.firsts]
+        lengths = decoded.lasts - decoded.firsts + 1
+        return self.build.explain(scored, runs(decoded.firsts, lengths), lengths, self.tagset, n)

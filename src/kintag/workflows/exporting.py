@@ -1,0 +1,121 @@
+"""Copying a model for someone else, by default without the user's text and terms."""
+
+import secrets
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kintag.errors import KintagError
+from kintag.render.progress import Reporter
+from kintag.runtime.edition import Edition
+from kintag.runtime.folder import SPLITTER, TRANSITIONS, WEIGHTS, ModelFolder
+from kintag.runtime.lattices import Latticer
+from kintag.runtime.manifest import FORMAT_VERSION, Manifest, Voting
+from kintag.runtime.tagger import Tagger
+from kintag.scoring.counts import f1_of, tally
+from kintag.text.flat import as_input
+
+_REVEALED = (
+    "Its weights were fitted to your text. Whoever has them can test whether a guessed name or "
+    "sentence was in it, and may recover frequent words. They can also read the label names."
+)
+
+
+def export(
+    tagger: Tagger, output: Path, *, with_memory: bool, drop: Collection[str], reporter: Reporter
+) -> None:
+    edition = tagger.edition()
+    _check(edition, output, with_memory=with_memory, drop=drop)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=output.parent, prefix=f".{output.name}.") as scratch:
+        draft, folder = Path(scratch, "build"), ModelFolder(Path(scratch, "model"))
+        draft.mkdir()
+        folder.create()
+        if with_memory:
+            manifest = _copy(edition, draft, edition.build.manifest.files)
+            edition.build.folder.database.copy_to(folder.database)
+            if tagger.edition().build is not edition.build:
+                raise KintagError("The model was retrained meanwhile. Export it again.")
+        else:
+            manifest = _bare(edition, draft)
+        folder.publish(draft, manifest, {})
+        written = Tagger(folder.path, memory=None, threads=None)
+        if dropped := [label for label in (*drop, *edition.dropped) if label in written.labels]:
+            written.memory.drop_labels(dropped)
+        notes = _findings(edition, written)
+        folder.path.replace(output.resolve())
+    private = "It contains your labelled sentences, corrections and terms."
+    for note in (*notes, f"Saved {output}. {private if with_memory else _REVEALED}"):
+        reporter.note(note)
+
+
+def _check(edition: Edition, output: Path, *, with_memory: bool, drop: Collection[str]) -> None:
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise KintagError(f"{output} exists already. Choose a new folder.")
+    if isinstance(drop, str):
+        raise KintagError("drop_labels takes several labels. Put a single one in a list.")
+    if unknown := [label for label in drop if label not in edition.tagset.labels]:
+        raise KintagError(f'The model has no label "{unknown[0]}".')
+    manifest = edition.build.manifest
+    names = zip(manifest.labels, edition.learned, strict=True)
+    unlearned = [present for label, present in names if label in manifest.untrained_labels]
+    unlearned += edition.tagset.labels[len(edition.learned) :]
+    lost = [label for label in unlearned if label in edition.labels and label not in drop]
+    if lost and not with_memory:
+        raise KintagError(
+            f"Only the memory knows {', '.join(lost)}. Train again to learn that, export "
+            f"--with-memory, or do without: --drop-label {lost[0]}."
+        )
+
+
+def _copy(edition: Edition, draft: Path, names: Collection[str]) -> Manifest:
+    manifest = edition.build.manifest
+    for name in names:
+        shutil.copyfile(edition.build.folder.build_path(manifest.build) / name, draft / name)
+    return manifest
+
+
+def _bare(edition: Edition, draft: Path) -> Manifest:
+    """Only what is named here goes in, so that a file or field added later stays private."""
+    old, pipeline = edition.build.manifest, edition.build.pipeline
+    graph = old.graphs["encoder"]
+    _copy(edition, draft, [WEIGHTS, TRANSITIONS, graph, str(Path(graph).with_suffix(".data"))])
+    pipeline.splitter.without_words().save(draft / SPLITTER)
+    reader = pipeline.reader
+    (reader.without_private_words() if isinstance(reader, Latticer) else reader).save(draft)
+    return Manifest(
+        format=FORMAT_VERSION,
+        task=old.task,
+        unit=old.unit,
+        labels=edition.learned,
+        settings={k: v for k, v in old.settings.items() if isinstance(v, int | float)},
+        dev_scores={},
+        counts={"examples": 0, "dev_examples": 0, "indexed_tokens": 0},
+        precision=old.precision,
+        framing=old.framing,
+        hashing=reader.hashing,
+        voting=Voting(),
+        confidence={"none": old.confidence_in("none")},
+        following=old.following,
+        build=secrets.token_hex(8),
+        graphs={"encoder": graph},
+        files={file.name: file.stat().st_size for file in sorted(draft.iterdir())},
+    )
+
+
+def _findings(edition: Edition, written: Tagger) -> list[str]:
+    task, notes = written.task, []
+    if dev := edition.examples("dev"):
+        shown = [as_input(document, task) for document in dev]
+        answers = list(written.tag_many(shown)), edition.tag(shown, evidence=0)
+        new, old = (100 * f1_of(tally(dev, own)) for own in answers)
+        metric = "accuracy" if task == "pos" else "F1"
+        notes.append(f"Dev {metric} of the export: {new:.2f}, against {old:.2f} for the model.")
+    if corrections := [own.correction.document for own in edition.overlay.corrections]:
+        before = tally(corrections, edition.tag(corrections, evidence=0))
+        after = tally(corrections, list(written.tag_many(corrections)))
+        held, holds = ((rows == rows[:, :1]).all(axis=1) for rows in (before, after))
+        n_lost = int((held & ~holds).sum())
+        notes.append(f"{n_lost:,} of {len(corrections):,} corrections no longer hold in it.")
+    return notes

@@ -49,7 +49,7 @@ def suggest(tagger: Tagger, texts: Iterable[str | Document], *, n: int = 100) ->
 
 
 def export(
-    model: StrPath,
+    model: StrPath | Tagger,
     *,
     output: StrPath,
     with_memory: bool = False,
@@ -58,7 +58,7 @@ def export(
 ) -> Tagger:
     """Write a copy of a model to hand to someone else: by default, without your text or terms."""
     exporting.export(
-        load(model),
+        model if isinstance(model, Tagger) else load(model),
         Path(output),
         with_memory=with_memory,
         drop=drop_labels,

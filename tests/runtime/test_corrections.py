@@ -73,6 +73,24 @@ def test_a_short_correction_does_not_cut_into_a_longer_name(tagger):
     assert found(tagger.tag("A new relay reached Oak Hill.")) == [("Oak Hill", "SITE")]
 
 
+@pytest.mark.parametrize("frame", ['He said: "{}".', "- {}", "1) {}", "Ok.\n{}\nOk", "({})"])
+def test_a_short_sentence_holds_in_quotes_and_lists(tagger, frame):
+    tagger.memory.add([marked("[Trip|PART] at Fenwick")])
+    spans = tagger.tag(frame.format("Trip at Fenwick")).spans
+    assert [(s.text, s.source) for s in spans if s.text in ("Trip", "Fenwick")] == [
+        ("Trip", "correction")
+    ]
+
+
+def test_a_common_word_that_was_once_a_name_needs_the_same_company_or_a_second_correction(tagger):
+    tagger.memory.add([marked("The line [checked|SITE] today.")])
+    text = "Crews from Fenwick checked the relay today."
+    assert ("checked", "SITE") not in found(tagger.tag(text))
+    assert ("checked", "SITE") in found(tagger.tag("A new line checked the relay today."))
+    tagger.memory.add([marked("We replaced [checked|SITE] overnight.")])
+    assert ("checked", "SITE") in found(tagger.tag(text))
+
+
 def test_given_tokens_are_not_cut(tagger):
     tagger.memory.add([marked("Trip at [Fen|PART]wick today.")])
     assert found(tagger.tag("Trip at Fenwick today.")) == [("Fen", "PART")]
@@ -169,6 +187,8 @@ def test_adding_an_overruled_correction_again_puts_it_back(tagger):
     for batch in ([one], [other], [one], [other, one]):
         tagger.memory.add(batch)
         assert found(tagger.tag(one.text)) == found(batch[-1])
+    listed = tagger.memory.list()
+    assert tagger.memory.add(listed) == tagger.memory.list() == listed
 
 
 def span(start, end, label="SITE"):

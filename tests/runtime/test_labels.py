@@ -29,7 +29,7 @@ def test_a_new_label_is_announced_once_and_reaches_other_mentions(model, capsys)
     assert list(map(found, tagger.tag_many(others))) == before
 
 
-def test_a_rename_reaches_answers_evidence_corrections_and_terms(cli, model):
+def test_a_rename_reaches_answers_evidence_corrections_and_terms(cli, model, entity_file):
     tagger = kintag.load(model)
     tagger.memory.add([marked("[Ok|SITE].")])
     tagger.terms.add([("clear", "SITE")], force=True)
@@ -41,6 +41,9 @@ def test_a_rename_reaches_answers_evidence_corrections_and_terms(cli, model):
     assert [span.evidence[0].label for span in document.spans] == ["SITE", "PLACE"]
     assert found(tagger.memory.list()[0].document) == [("Ok", "PLACE")]
     assert tagger.terms.list() == [("clear", "PLACE")]
+    with pytest.raises(kintag.InputError, match=r'renamed\. Write "SITE"'):
+        tagger.memory.add([marked("[Ok|PART].")])
+    assert kintag.evaluate(tagger, entity_file).scores.overall.f1 > 0.9
     with pytest.raises(kintag.KintagError, match="can't be merged"):
         tagger.memory.rename_label("SITE", "PLACE")
 

@@ -89,10 +89,13 @@ def test_a_forced_term_is_a_span_but_never_inside_a_longer_one(cli, ner_model, t
     assert found(tagger.tag("The line is clear.")) == [("line is", "STATE")]
     assert all(s.source is None for s in tagger.tag("The lines at Fen wick failed.").spans)
 
+    tagger.terms.add([("Yard lost", "PART")], force=True)
+    assert found(tagger.tag("Elm Yard lost its relay overnight."))[0] == ("Elm Yard", "SITE")
+
     listed = cli("terms", "list", model).stdout
     tagger.terms.remove([term.text for term in tagger.terms.forced()])
     assert found(tagger.tag("Trip at Fenwick.")) == [("Fenwick", "SITE")]
     tagger.terms.add_file(write(listed))
-    assert len(tagger.terms.forced()) == 5
+    assert len(tagger.terms.forced()) == 6
     with pytest.raises(kintag.KintagError, match="needs a label"):
         tagger.terms.add(["cable"], force=True)

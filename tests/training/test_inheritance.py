@@ -17,7 +17,7 @@ from kintag.text.tagset import UNKNOWN, TagSet
 from kintag.training import run
 from kintag.training.data import gather
 from kintag.training.examples import examples_of
-from kintag.training.inheritance import with_corrections
+from kintag.training.inheritance import Inheritance, with_corrections
 
 DAYS = [
     "Crews from [Fenwick|PLACE] checked the [relay|PART] [today|TIME] zzq.",
@@ -52,6 +52,7 @@ def test_retraining_keeps_and_learns_corrections_even_those_made_meanwhile(
     assert running.tag(plain.text).spans == []
 
     running.memory.remove([correction.id for correction in (conflict, *days, *late)])
+    assert "trained on what you removed" in capsys.readouterr().err
     assert not any(b"zzq" in content for content in contents(model).values())
     assert found(running.tag("Marsh End lost its cable overnight .")) == [
         ("Marsh End", "PLACE"),
@@ -75,6 +76,14 @@ def test_corrections_terms_and_names_can_come_from_another_model(
     assert [c.document for c in new.memory.list()] == [c.document for c in old.memory.list()]
     assert new.terms.forced() == [("clear", "PART")]
     assert new.labels == ["PART", "PLACE"]
+
+    # Taken again, the other's corrections go under our names, and never over our own.
+    own = new.memory.add([partly("The [line|PART] is down.")])
+    old.memory.rename_label("PLACE", "WHERE")
+    old.memory.add([marked("[Ok|WHERE]")])
+    Inheritance.of(tmp_path / "new", tmp_path / "old").hand_over()
+    assert new.memory.list()[1:2] == own
+    assert [found(c.document) for c in new.memory.list()[2:]] == [[("Ok", "PLACE")]]
 
 
 def test_another_task_is_refused_rather_than_the_corrections_lost(ner_model, tmp_path, write):

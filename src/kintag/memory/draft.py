@@ -8,6 +8,8 @@ from kintag.arrays import Array, BoolArray, FloatArray, IntArray, runs
 from kintag.document import Evidence, Source
 from kintag.text.tagset import UNKNOWN, TagSet
 
+FIRM = 0.5  # the confidence of a span that runs on past a match, for it to stand
+
 
 @dataclass(frozen=True, slots=True)
 class Origin:
@@ -26,6 +28,7 @@ class Draft:
         guess: IntArray,
         confidences: FloatArray,  # of its spans
         scores: FloatArray,
+        n_learned: int,  # tags; those after them are of new labels
         keys: Array,
         allowed: BoolArray | None,
         hidden: BoolArray,  # (tags,): those of dropped labels, whose spans stand in nothing's way
@@ -33,6 +36,7 @@ class Draft:
         self.tagset = tagset
         self.guess = guess
         self.scores = scores
+        self.n_learned = n_learned
         self.keys = keys
         self._allowed = allowed
         self.pins = np.full(len(guess), UNKNOWN)
@@ -49,10 +53,13 @@ class Draft:
         self.stops[tokens] = (firsts + lengths).repeat(lengths)
         self.confidences[tokens] = confidences[shown].repeat(lengths)
 
-    def is_inside(self, first: int, stop: int) -> bool:
-        """Whether these tokens lie within a longer span."""
-        start, end = self.firsts[first], self.stops[first]
-        return bool(end >= stop and end - start > stop - first)
+    def is_taken(self, first: int, stop: int) -> bool:
+        """Whether these tokens lie within a longer span, or would cut into a firm one as long."""
+        sizes = self.stops[[first, stop - 1]] - self.firsts[[first, stop - 1]]
+        if self.stops[first] >= stop and sizes[0] > stop - first:
+            return True
+        is_cut = np.array([self.crossing(first), self.crossing(stop)]) > FIRM
+        return bool(is_cut.all() or (is_cut & (sizes >= stop - first)).any())
 
     def crossing(self, edge: int) -> float:
         """The confidence of a span that holds both this token and the one before, or 0."""

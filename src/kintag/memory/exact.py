@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import regex
 
-from kintag.arrays import IntArray
 from kintag.document import as_offsets
-from kintag.memory.draft import Draft, Origin
+from kintag.memory.draft import FIRM, Draft, Origin
 from kintag.memory.encoded import Encoded
 from kintag.settings import Unit
 from kintag.text.flat import fitted
@@ -17,7 +17,9 @@ from kintag.text.tagset import UNKNOWN, TagSet
 
 # Tokens. A shorter correction holds only where it is a sentence of its own, not a part of one.
 _SHORTEST_PART: dict[Unit, int] = {"word": 4, "character": 6}
-_FIRM = 0.5  # the confidence of a span that runs on past a match, for it to stand
+_LINE_BREAK = regex.compile("[\n\r\t\u2028\u2029]")
+_OPENER, _CLOSER = regex.compile(r'[\p{Ps}":|•]'), regex.compile(r'[\p{Pe}":|]')
+_BULLETS = frozenset("-*>")
 _Part = tuple[Encoded, int, int]  # a correction, and the first and the stop of some of its tokens
 
 
@@ -65,7 +67,7 @@ class CorrectedSentences:
         """In the order in which they take effect: oldest first, and a whole after its parts."""
         matches = []
         for first, stop, parts in self._phrases.find(text):
-            is_bounded = _is_break(text, first), _is_break(text, stop) or _is_mark(text, stop)
+            is_bounded = _opens_clause(text, first), _closes_clause(text, stop)
             if all(is_bounded) or stop - first >= _SHORTEST_PART[self._unit]:
                 matches += [
                     Match(encoded, a, b, text.edges[first] - encoded.text.edges[a], is_bounded)
@@ -73,17 +75,22 @@ class CorrectedSentences:
                 ]
         return sorted(matches, key=lambda m: (m.encoded.correction.id, m.stop - m.first))
 
-    def tokens(self, text: Squeezed, matches: list[Match]) -> IntArray:
-        """The text's tokens, recut where a corrected span could not lie on them."""
-        offsets = text.offsets
+    def recut(self, text: Squeezed, matches: list[Match]) -> Squeezed:
+        """The text, with its tokens recut where a corrected span could not lie on them."""
         for match in matches:
-            places = (match.place(*span) for span in match.spans(self._tagset))
-            stretches = [
-                (text.position(start, is_end=False), text.position(end, is_end=True))
-                for start, end in places
+            places = [match.place(*span) for span in match.spans(self._tagset)]
+            sizes = [
+                stop - first for first, stop in (text.tokens(*own) or (0, 0) for own in places)
             ]
-            offsets = fitted(offsets, as_offsets(stretches), self._tagset)
-        return offsets
+            if 0 in sizes or (self._tagset.closes.all() and max(sizes, default=1) > 1):
+                stretches = [
+                    [text.position(a, is_end=False), text.position(b, is_end=True)]
+                    for a, b in places
+                ]
+                text = Squeezed(
+                    text.text, fitted(text.offsets, as_offsets(stretches), self._tagset)
+                )
+        return text
 
     def pin(self, draft: Draft, base: int, text: Squeezed, match: Match, *, is_split: bool) -> None:
         """`base` is the text's first token in the draft. Tokens that came split are kept to."""
@@ -92,16 +99,17 @@ class CorrectedSentences:
             return
         low, high = whole
         # Within a longer sentence, a name at the match's edge may be only a part of the name here.
-        if not match.is_bounded[0] and draft.crossing(base + low) > _FIRM:
+        if not match.is_bounded[0] and draft.crossing(base + low) > FIRM:
             low = int(draft.stops[base + low]) - base
-        if not match.is_bounded[1] and draft.crossing(base + high) > _FIRM:
+        if not match.is_bounded[1] and draft.crossing(base + high) > FIRM:
             high = int(draft.firsts[base + high]) - base
 
         edges = np.array(text.edges[low : high + 1]) - match.shift
-        own = np.array(encoded.text.edges)
-        starts = (np.searchsorted(own, edges[:-1], "right") - 1).clip(max=len(encoded.tags) - 1)
+        own = np.array(encoded.text.edges[match.first : match.stop + 1])
+        known = encoded.tags[match.first : match.stop]
+        starts = (np.searchsorted(own, edges[:-1], "right") - 1).clip(max=len(known) - 1)
         stops = np.maximum(np.searchsorted(own, edges[1:]), starts + 1)
-        is_outside = (encoded.tags != UNKNOWN) & ~self._tagset.in_span[encoded.tags]
+        is_outside = (known != UNKNOWN) & ~self._tagset.in_span[known]
         n_others = np.append(0, np.cumsum(~is_outside))
         for token in (low + np.flatnonzero(n_others[stops] == n_others[starts])).tolist():
             draft.pin(base + token, np.zeros(1, dtype=int))
@@ -116,11 +124,16 @@ class CorrectedSentences:
                     draft.pin(base + first, tags, origin)
 
 
-def _is_break(text: Squeezed, token: int) -> bool:
-    if token in (0, len(text)):
+def _opens_clause(text: Squeezed, first: int) -> bool:
+    if first == 0 or _LINE_BREAK.search(text.gap(first)) or ends_clause(text.words, first):
         return True
-    return ends_clause(text.words, token) or any(c in text.gap(token) for c in "\n\r\t\u2028\u2029")
+    before = text.word(first - 1)
+    is_listed = before in ("、", ")") and text.word(first - 2).isdigit()
+    is_bullet = before in _BULLETS and bool(text.gap(first))
+    return is_listed or is_bullet or _OPENER.fullmatch(before) is not None
 
 
-def _is_mark(text: Squeezed, token: int) -> bool:
-    return ends_clause([text.word(token)], 1)
+def _closes_clause(text: Squeezed, stop: int) -> bool:
+    if stop == len(text) or _LINE_BREAK.search(text.gap(stop)) or ends_clause(text.words, stop):
+        return True
+    return ends_clause([text.word(stop)], 1) or _CLOSER.fullmatch(text.word(stop)) is not None

@@ -35,7 +35,7 @@ class ForcedTerms:
                 continue
             id_, (term, label) = known
             tags = draft.tagset.span(stop - first, str(label))
-            if draft.permits(base + first, tags) and not draft.is_inside(base + first, base + stop):
+            if draft.permits(base + first, tags) and not draft.is_taken(base + first, base + stop):
                 taken.update(range(first, stop))
                 cited = Evidence(id_, term, 0, len(term), str(label), 1.0, True, "term")
                 draft.pin(base + first, tags, Origin("term", 1.0, cited))

@@ -5,8 +5,9 @@ Where the model's answer for it differs from that of a correction which holds th
 corrections compete with the model in a softmax over a few features.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -80,8 +81,14 @@ class Dispute:
 
 class SimilarMentions:
     def __init__(
-        self, tagset: TagSet, transitions: FloatArray, following: Mapping[str, float]
+        self,
+        tagset: TagSet,
+        transitions: FloatArray,
+        following: Mapping[str, float],
+        is_common: Callable[[str], bool],
     ) -> None:
+        """`is_common` says whether the training examples often hold a string."""
+        self._is_common = cache(is_common)
         self._tagset = tagset
         self._transitions = transitions
         self._weights = np.array([following.get(name, weight) for name, weight in WEIGHTS.items()])
@@ -208,6 +215,10 @@ class SimilarMentions:
             and ((sides <= _FIRM * (size > 2)) | (same[-1] & around[-1])).all()
             and len(text.phrase(first, first + size)) > 1
         )
+        # That a common word was once a name says little of it in other company.
+        if is_plain and len(places) == 1 and not (around.any() or self._tagset.in_span[ours].any()):
+            string = text.text[slice(*text.stretch(first, first + size))]
+            is_plain = tags.max() >= draft.n_learned or not self._is_common(string)
         return Dispute(
             start, guess, places, features, float(there[alike].max()) if is_plain else -1
         )

@@ -9,6 +9,7 @@ from kintag.errors import ModelError
 from kintag.memory.database import Database
 
 Kind = Literal["train", "dev"]
+COMMON = 5  # examples that hold a string
 COLUMNS = "text, spans, tokens, outside, labels"
 
 
@@ -42,6 +43,15 @@ class ExampleStore:
                 (build, kind),
             )
             return [from_columns(*row) for row in rows]
+
+    def is_common(self, build: str, string: str) -> bool:
+        with self._database.reading() as connection:
+            rows = connection.execute(
+                "SELECT 1 FROM examples WHERE build = ? AND kind = 'train' AND instr(text, ?)"
+                " LIMIT ?",
+                (build, string.encode(errors="replace").decode(), COMMON),
+            )
+            return len(rows.fetchall()) == COMMON
 
     def texts(self, build: str, positions: Collection[int]) -> dict[int, tuple[int, str]]:
         """The id and text of training examples, by position."""

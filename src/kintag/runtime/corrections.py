@@ -13,6 +13,8 @@ from kintag.formats.corpus import Remarks
 from kintag.formats.reading import read_corpus
 from kintag.formats.source import StrPath
 from kintag.memory.corrections import Correction
+from kintag.memory.encoded import Encoded
+from kintag.memory.labels import renamer
 from kintag.render.progress import Reporter
 from kintag.runtime.edition import Edition
 from kintag.settings import MOST_LABELS, Reading
@@ -32,6 +34,12 @@ def check_new_label(label: str, edition: Edition, beside: Sequence[str] = ()) ->
         raise KintagError(f"{label!r} can't be a label.")
     if len(known) >= MOST_LABELS:
         raise KintagError(f'The label "{label}" would pass the limit of {MOST_LABELS} labels.')
+
+
+def check_not_renamed(label: str, edition: Edition) -> None:
+    """For a label that the model lacks."""
+    if (name := renamer([label], edition.build.folder.labels.renames())(label)) != label:
+        raise KintagError(f'The label "{label}" has been renamed. Write "{name}".')
 
 
 def check_not_dropped(label: str, edition: Edition) -> None:
@@ -71,11 +79,19 @@ class Memory:
 
     def remove(self, ids: Iterable[int]) -> None:
         """Remove corrections, and erase their text from the folder; all of them or none."""
-        wanted = builtins.list(ids) if isinstance(ids, Iterable) else [None]
-        if not all(type(id_) is int for id_ in wanted):
+        ids = [*ids] if isinstance(ids, Iterable) else ids
+        if not isinstance(ids, builtins.list) or set(map(type, ids)) - {int}:
             raise KintagError("remove takes a list of the corrections' ids.")
-        self._current().build.folder.corrections.remove([id_ for id_ in wanted if id_ is not None])
-        self._current()
+        build = self._current().build
+        folder, manifest = build.folder, build.manifest
+        folder.corrections.remove(ids)
+        # A build's examples are stored last, so their ids follow those of what it learned from.
+        if ids and manifest.counts.get("learned_corrections"):
+            ((newer, _),) = folder.store.texts(manifest.build, [0]).values()
+            if min(ids) < newer:
+                Reporter().note(
+                    "The model was trained on what you removed. Train it again to undo that."
+                )
 
     def list(self) -> builtins.list[Correction]:
         """Oldest first."""
@@ -123,6 +139,7 @@ class Memory:
                 for label in labels_in([document]):
                     check_not_dropped(label, edition)
                     if label not in (*edition.tagset.labels, *new):
+                        check_not_renamed(label, edition)
                         check_new_label(label, edition, new)
                         new.append(label)
             except InputError:
@@ -191,13 +208,28 @@ def _bare(document: Document, annotated: frozenset[str]) -> Document:
 
 
 def _already_held(documents: Sequence[Document], edition: Edition) -> dict[int, Correction]:
-    """By position, the documents that repeat a correction, and so would change nothing."""
-    pairs = ((i, edition.overlay.standing(document)) for i, document in enumerate(documents))
-    held = {i: correction for i, correction in pairs if correction is not None}
-    # One that follows a new correction of its text must be added again, to overrule that.
-    fresh = [(i, squeeze(d.text)) for i, d in enumerate(documents) if held and i not in held]
-    return {
-        i: correction
-        for i, correction in held.items()
-        if not any(j < i and overlap(squeeze(documents[i].text), other) for j, other in fresh)
-    }
+    """By position, the documents that repeat a correction, and so would change nothing.
+
+    One that a later correction of the same text may have overruled must be added again.
+    """
+    twins = edition.overlay.twins(documents)
+    if not any(twins):
+        return {}
+    repeated = {twin.correction.id for twin in twins if twin}
+    rivals = [own for own in edition.overlay.corrections if own.correction.id not in repeated]
+    held: dict[int, Correction] = {}
+    fresh: list[str] = []  # like the next, from earlier in this batch
+    passed: list[Encoded] = []
+    newest = 0
+    for i, (document, twin) in enumerate(zip(documents, twins, strict=True)):
+        letters = squeeze(document.text)
+        if twin is not None:
+            id_ = twin.correction.id
+            others = rivals if id_ >= newest else rivals + passed
+            later = [own.text.letters for own in others if own.correction.id > id_]
+            if not any(overlap(letters, other) for other in (*later, *fresh)):
+                held[i], newest = twin.correction, max(newest, id_)
+                passed.append(twin)
+                continue
+        fresh.append(letters)
+    return held

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -49,6 +50,7 @@ class Edition:
         self.overlay = Overlay(
             self.pipeline,
             following=manifest.following,
+            is_common=partial(folder.store.is_common, manifest.build),
             forced=forced,
             unlearned=[
                 *self.tagset.labels[len(self.learned) :],

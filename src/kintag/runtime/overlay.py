@@ -1,7 +1,7 @@
 """Corrections and forced terms, laid over the model's answers."""
 
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +19,7 @@ from kintag.memory.terms import Term
 from kintag.runtime.decoder import Decoded
 from kintag.runtime.pipeline import Pipeline, Prepared
 from kintag.text.flat import tags_of
-from kintag.text.phrases import Squeezed, overlap
+from kintag.text.phrases import Squeezed
 from kintag.text.tagset import UNKNOWN
 
 _Found = list[tuple[Squeezed, list[Match]]]  # for each document
@@ -33,6 +33,7 @@ class Overlay:
         pipeline: Pipeline,
         *,
         following: Mapping[str, float],
+        is_common: Callable[[str], bool],
         forced: Mapping[int, Term],
         unlearned: Collection[str] = (),
         dropped: Collection[str] = (),
@@ -40,11 +41,12 @@ class Overlay:
         self._pipeline = pipeline
         tagset, unit = pipeline.tagset, pipeline.splitter.unit
         self.hidden = tagset.with_labels(dropped)
+        self._n_learned = int((~tagset.with_labels(unlearned)).sum())
         self.lock = threading.RLock()
         self.corrections: list[Encoded] = []
-        self._newest: dict[str, int] = {}  # by text, a place among the corrections
+        self._by_text: dict[str, list[Encoded]] = {}
         self._sentences = CorrectedSentences(tagset, unit)
-        self.similar = SimilarMentions(tagset, pipeline.decoder.transitions, following)
+        self.similar = SimilarMentions(tagset, pipeline.decoder.transitions, following, is_common)
         self.new_labels = NewLabels(tagset, set(unlearned) - set(dropped))
         self._forced = ForcedTerms(
             {i: t for i, t in forced.items() if t.label not in dropped}, unit
@@ -62,17 +64,21 @@ class Overlay:
         with self.lock:
             for part in (self._sentences, self.similar, self.new_labels):
                 part.add(encoded)
-            self._newest[document.text] = len(self.corrections)
+            self._by_text.setdefault(document.text, []).append(encoded)
             self.corrections.append(encoded)
 
-    def standing(self, document: Document) -> Correction | None:
-        """The correction that equals this document, unless a later one may have overruled it."""
-        with self.lock:
-            if (position := self._newest.get(document.text)) is None:
-                return None
-            own, *later = self.corrections[position:]
-        is_overruled = any(overlap(own.text.letters, other.text.letters) for other in later)
-        return own.correction if own.correction.document == document and not is_overruled else None
+    def twins(self, documents: Sequence[Document]) -> list[Encoded | None]:
+        """For each document, a correction that equals it. The last copies pair up first."""
+        taken: set[Encoded] = set()
+        found: list[Encoded | None] = []
+        for document in reversed(documents):
+            same = [
+                e for e in self._by_text.get(document.text, ()) if e.correction.document == document
+            ]
+            free = [own for own in same if own not in taken] or same
+            found.append(free[-1] if free else None)
+            taken.update(free[-1:])
+        return found[::-1]
 
     def prepare(self, documents: Sequence[Document]) -> tuple[Prepared, _Found]:
         """Split the documents so that the corrected sentences in them can come back whole."""
@@ -83,7 +89,7 @@ class Overlay:
             with self.lock:
                 matches = self._sentences.find(text)
             if matches and not document.presplit:
-                text = Squeezed(document.text, self._sentences.tokens(text, matches))
+                text = self._sentences.recut(text, matches)
             offsets.append(text.offsets)
             found.append((text, matches))
         return self._pipeline.prepare(documents, offsets), found
@@ -94,6 +100,7 @@ class Overlay:
             guess=decoded.path,
             confidences=decoded.confidences,
             scores=scores,
+            n_learned=self._n_learned,
             keys=keys,
             allowed=prepared.allowed,
             hidden=self.hidden,

@@ -7,7 +7,12 @@ from kintag.errors import InputError, KintagError, ModelError
 from kintag.formats.source import StrPath, name_of
 from kintag.formats.wordlist import read_word_list
 from kintag.memory.terms import Term
-from kintag.runtime.corrections import announce, check_new_label, check_not_dropped
+from kintag.runtime.corrections import (
+    announce,
+    check_new_label,
+    check_not_dropped,
+    check_not_renamed,
+)
 from kintag.runtime.edition import Edition
 from kintag.text.lexicon import LONGEST_TERM
 
@@ -88,6 +93,7 @@ def _checked(given: _Given, edition: Edition, new: list[str], *, force: bool) ->
             raise KintagError(
                 f'The model has no label "{label}". Its labels are {", ".join(labels)}.'
             )
+        check_not_renamed(label, edition)
         check_new_label(label, edition, new)
         new.append(label)
     if force and label is not None:

@@ -1,6 +1,6 @@
 """Finding known strings in a text, whatever their spacing and character width."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate, pairwise
@@ -70,7 +70,9 @@ class Squeezed:
             return end
         wanted = letter - self.edges[token]
         places = range(start, end)
-        return start + bisect_left(places, wanted, key=lambda i: len(squeeze(self.text[start:i])))
+        # Marks that combine with a letter add nothing to the length, and stay with it.
+        n_within = bisect_right(places, wanted, key=lambda i: len(squeeze(self.text[start:i])))
+        return start + (n_within - 1 if wanted else 0)
 
     def stands_alone(self, first: int, stop: int) -> bool:
         """False for a part of a Latin word or a number, which a character model cuts up."""

@@ -156,6 +156,7 @@ class Builder:
             counts={
                 "examples": len(self._data.train),
                 "dev_examples": len(self._data.dev),
+                "learned_corrections": len(self._data.corrections),
                 "indexed_tokens": 0 if chosen.memory is None else len(chosen.memory.keys),
             },
             precision=precision,

@@ -16,6 +16,7 @@ from kintag.training.data import Data
 
 class DevSet:
     def __init__(self, data: Data, pipeline: Pipeline) -> None:
+        self.data = data
         self.documents = data.dev
         self.pipeline = pipeline
         self.prepared = pipeline.prepare([as_input(d, data.task) for d in data.dev])

@@ -8,6 +8,7 @@ import numpy as np
 from kintag.arrays import Array, BoolArray, FloatArray
 from kintag.memory.corrections import Correction
 from kintag.memory.similar import LEAST_LEAD, WEIGHTS, Dispute
+from kintag.memory.store import COMMON
 from kintag.runtime.overlay import Overlay
 from kintag.runtime.studying import records_of
 from kintag.scoring.counts import f1_of
@@ -47,7 +48,7 @@ class _Stream:
 
     def __call__(self, following: Mapping[str, float]) -> tuple[float, list[_Case]]:
         dev, prepared, gold = self._dev, self._dev.prepared, self._gold
-        overlay = Overlay(dev.pipeline, following=following, forced={})
+        overlay = Overlay(dev.pipeline, following=following, is_common=self._is_common, forced={})
         draft = overlay.draft(prepared, self._decoded, self._scores, self._keys)
         cases = []
         for number, (document, tokens) in enumerate(zip(dev.documents, self._records, strict=True)):
@@ -64,6 +65,9 @@ class _Stream:
             self._decoded, self._scores, prepared.bounds, prepared.allowed, draft.pins
         )
         return f1_of(dev.tally(decoded)) - self._before, cases
+
+    def _is_common(self, string: str) -> bool:
+        return sum(string in document.text for document in self._dev.data.train) >= COMMON
 
     def _case(self, dispute: Dispute) -> _Case | None:
         """Where neither the model nor any correction is right, it is best to change nothing."""

@@ -1,7 +1,7 @@
 """What a new model takes over from earlier ones: their corrections, terms and label changes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 from math import inf
@@ -11,6 +11,7 @@ from kintag.document import Document, labels_in
 from kintag.errors import KintagError
 from kintag.memory.corrections import Correction
 from kintag.memory.labels import Rename, renamer
+from kintag.memory.terms import Term
 from kintag.render.progress import Reporter
 from kintag.runtime.folder import ModelFolder
 from kintag.settings import MOST_LABELS, Task
@@ -54,13 +55,11 @@ class Inheritance:
         return self.folders[0].labels.renames() if self.folders else []
 
     def corrections(self, ends: Sequence[int] | None = None) -> list[list[Correction]]:
-        """Of each folder, up to these ids. Those that the first has are left out of the second."""
-        found: list[list[Correction]] = []
-        for folder, end in zip(self.folders, ends or repeat(inf), strict=False):
-            held = {_identity(c.document) for earlier in found for c in earlier}
-            own = [c for c in folder.corrections.all() if c.id <= end]
-            found.append([c for c in own if _identity(c.document) not in held])
-        return found
+        """Those of each folder that the new model will have, up to these ids."""
+        own = self.own.corrections.all() if self.own.stamp() is not None else []
+        found = [own, [] if self.other is None else self._offered(self.other, own)]
+        limits = zip(found, ends or repeat(inf), strict=False)
+        return [[correction for correction in part if correction.id <= end] for part, end in limits]
 
     def hand_over(self) -> None:
         """Copy the other folder's part into ours, as it is now."""
@@ -72,14 +71,25 @@ class Inheritance:
             own.labels.set_dropped(other.labels.dropped(), is_dropped=True)
             for old, new in other.labels.renames()[len(own.labels.renames()) :]:
                 own.labels.rename(old, new, rewrites=False)
-        held = {_identity(correction.document) for correction in own.corrections.all()}
-        documents = (correction.document for correction in other.corrections.all())
-        own.corrections.add([document for document in documents if _identity(document) not in held])
-        own.terms.add(other.terms.all(), [term.text for term in other.terms.forced().values()])
+        own.corrections.add([c.document for c in self._offered(other, own.corrections.all())])
+        held, name = {term.text for term in own.terms.all()}, self._names(other)
+        terms = [Term(text, label and name(label)) for text, label in other.terms.all()]
+        forced = {term.text for term in other.terms.forced().values()}
+        own.terms.add([term for term in terms if term.text not in held], forced - held)
 
+    def _offered(self, other: ModelFolder, own: Sequence[Correction]) -> list[Correction]:
+        """The other folder's corrections, of the texts that ours has none for."""
+        held, name = {exact_key(c.document.text) for c in own}, self._names(other)
+        return [
+            Correction(id_, document.relabelled(name))
+            for id_, document in other.corrections.all()
+            if exact_key(document.text) not in held
+        ]
 
-def _identity(document: Document) -> str:
-    return repr(document.to_dict())
+    def _names(self, other: ModelFolder) -> Callable[[str], str]:
+        """Our name for each of the other folder's labels: its renames undone, and ours done."""
+        renames = [*((new, old) for old, new in reversed(other.labels.renames())), *self.renames()]
+        return lambda label: renamer([label], renames)(label)
 
 
 def with_corrections(

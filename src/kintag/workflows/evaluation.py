@@ -1,10 +1,12 @@
 """Scoring a tagger on a labelled file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from kintag.document import labels_in
 from kintag.errors import InputError
 from kintag.formats.corpus import Corpus
+from kintag.memory.labels import renamer
 from kintag.runtime.tagger import Tagger
 from kintag.scoring.scores import Scores, mentions, score
 from kintag.settings import MemoryMode, Scheme
@@ -37,6 +39,14 @@ class Evaluation:
 def evaluate(tagger: Tagger, corpus: Corpus, *, raw: bool = False) -> Evaluation:
     task = tagger.task
     gold = [document for document in corpus.documents if document.spans is not None]
+    edition = tagger.edition()
+    rename = renamer(labels_in(gold), edition.build.folder.labels.renames())
+    gold = [document.relabelled(rename) for document in gold]
+    if edition.dropped and task == "ner":
+        gold = [
+            replace(d, spans=[s for s in d.spans or () if s.label not in edition.dropped])
+            for d in gold
+        ]
     labels = {span.label for document in gold for span in document.spans or ()}
     if labels and task != "ner" and labels.isdisjoint(tagger.labels):
         problem = f"None of its labels, such as {min(labels)}, is one of this {task} model's."

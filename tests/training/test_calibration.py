@@ -1,3 +1,5 @@
+import json
+import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -5,8 +7,9 @@ import pytest
 
 import kintag
 from kintag.memory.index import TokenIndex
+from kintag.runtime.confidence import Confidence
 from kintag.runtime.manifest import Voting
-from kintag.training.calibration import Outcome, choose, fit_confidence
+from kintag.training.calibration import Outcome, choose, fit_platt
 from kintag.training.following import _fit
 
 
@@ -34,9 +37,18 @@ def test_overconfident_scores_are_calibrated():
     random = np.random.default_rng(0)
     log_odds = random.normal(1, 1.5, 20_000)
     true, claimed = 1 / (1 + np.exp(-log_odds)), 1 / (1 + np.exp(-2 * log_odds - 0.5))
-    confidence = fit_confidence(claimed, random.random(len(true)) < true)
+    confidence = Confidence(overall=fit_platt(claimed, random.random(len(true)) < true))
     assert np.abs(claimed - true).mean() > 0.08
     assert np.abs(confidence.apply(claimed) - true).mean() < 0.01
+
+
+def test_a_mention_that_training_lacks_has_its_own_scaling(ner_model, tmp_path):
+    path = shutil.copytree(ner_model, tmp_path / "model") / "kintag.json"
+    manifest = json.loads(path.read_text())
+    manifest["confidence"]["graph"]["split"] = [[0, 0], [0, np.log(3)]]
+    path.write_text(json.dumps(manifest))
+    spans = kintag.load(path.parent).tag("The relay at Elm Hill failed.").spans
+    assert [(span.text, span.score) for span in spans] == [("relay", 0.75), ("Elm Hill", 0.5)]
 
 
 def test_the_weights_of_following_are_recovered():

@@ -215,8 +215,9 @@ class SimilarMentions:
             and ((sides <= _FIRM * (size > 2)) | (same[-1] & around[-1])).all()
             and len(text.phrase(first, first + size)) > 1
         )
-        # That a common word was once a name says little of it in other company.
-        if is_plain and len(places) == 1 and not (around.any() or self._tagset.in_span[ours].any()):
+        # That a common word was once a name, or a verb, says little of it in other company.
+        is_word = self._tagset.task != "ner" or not self._tagset.in_span[ours].any()
+        if is_plain and is_word and len(places) == 1 and not around.any():
             string = text.text[slice(*text.stretch(first, first + size))]
             is_plain = tags.max() >= draft.n_learned or not self._is_common(string)
         return Dispute(

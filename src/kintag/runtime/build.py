@@ -13,7 +13,8 @@ from kintag.memory.encoded import KEY_HALF, small_keys
 from kintag.memory.evidence import explain
 from kintag.memory.index import INDEX_FILE, TokenIndex
 from kintag.memory.vote import weights
-from kintag.runtime.decoder import Decoder
+from kintag.runtime.confidence import SEEN_FILE, are_among
+from kintag.runtime.decoder import Decoded, Decoder
 from kintag.runtime.folder import SPLITTER, TRANSITIONS, ModelFolder
 from kintag.runtime.graph import NODES_FILE, Graph
 from kintag.runtime.inputs import Reader
@@ -78,6 +79,18 @@ class Build:
         except (RuntimeError, OSError, ValueError) as error:
             raise ModelError(f"The index in {self._path} can't be read.") from error
         return Voter(index, graph, self.pipeline.tagset.with_labels(self.manifest.sparse_labels))
+
+    @cached_property
+    def _seen(self) -> Array | None:
+        try:
+            return np.load(self._path / SEEN_FILE) if SEEN_FILE in self.manifest.files else None
+        except (OSError, ValueError) as error:
+            raise ModelError(f"{self._path / SEEN_FILE} can't be read.") from error
+
+    def confidences(self, prepared: Prepared, decoded: Decoded) -> FloatArray:
+        seen = self._seen
+        is_seen = None if seen is None else are_among(prepared.mentions(decoded), seen)
+        return self.manifest.confidence_in(self.mode).apply(decoded.confidences, is_seen)
 
     def no_examples(self, purpose: str) -> KintagError:
         return ModelError(

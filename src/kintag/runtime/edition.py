@@ -112,7 +112,7 @@ class Edition:
             raise self.build.no_examples("show as evidence")
         prepared, scored, decoded, origins = self.decode(documents, explains=evidence > 0)
         decoded = self.overlay.shown(decoded) if self.dropped else decoded
-        confidences = self.build.manifest.confidence_in(self.build.mode).apply(decoded.confidences)
+        confidences = self.build.confidences(prepared, decoded)
         reasons = self._explain(scored, decoded, evidence) if evidence else None
         notes: dict[int, Notes] = {i: (why, None, None) for i, why in enumerate(reasons or ())}
 

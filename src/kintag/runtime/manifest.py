@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from kintag.arrays import FloatArray
 from kintag.memory.vote import Neighbours, mix, vote
+from kintag.runtime.confidence import Confidence
 from kintag.settings import GraphForm, MemoryMode, Precision, Task, Unit
 
 FORMAT_VERSION = 3
 BUILD_NAME = r"^[0-9a-f]{16}$"
-_SUREST = 5e-5  # scores have four decimals
 _FileName = Annotated[str, Field(pattern=r"^[\w-][\w.-]*$")]
 
 
@@ -65,22 +65,6 @@ class GraphUse(_Part):
     k: int = Field(ge=1)
     stored_window: int = Field(ge=1)
     voting: Voting
-
-
-class Confidence(_Part):
-    """Platt scaling of a span's probability."""
-
-    slope: float = 1
-    intercept: float = 0
-
-    @staticmethod
-    def log_odds(probabilities: FloatArray) -> FloatArray:
-        clipped = probabilities.clip(_SUREST, 1 - _SUREST)
-        odds: FloatArray = np.log(clipped) - np.log1p(-clipped)
-        return odds
-
-    def apply(self, probabilities: FloatArray) -> FloatArray:
-        return 0.5 + 0.5 * np.tanh((self.slope * self.log_odds(probabilities) + self.intercept) / 2)
 
 
 class Manifest(_Part):

@@ -27,6 +27,13 @@ class Prepared:
     allowed: BoolArray | None  # (tokens, tags)
     windows: Windows
 
+    def mentions(self, decoded: Decoded) -> list[str]:
+        """The text of each span."""
+        owners = np.searchsorted(self.bounds, decoded.firsts, side="right") - 1
+        edges = self.offsets[decoded.firsts, 0].tolist(), self.offsets[decoded.lasts, 1].tolist()
+        rows = zip(owners.tolist(), *edges, strict=True)
+        return [self.documents[owner].text[start:end] for owner, start, end in rows]
+
 
 @dataclass(frozen=True)
 class Batch:

@@ -140,6 +140,7 @@ class Builder:
         return holds
 
     def _manifest(self, chosen: Memoriser, precision: Precision) -> Manifest:
+        fitted = chosen.conclude(self._draft)
         files = sorted(self._draft.iterdir())
         digest = hashlib.sha256(self._data.fingerprint().encode())
         for file in files:
@@ -169,5 +170,5 @@ class Builder:
             graphs={"encoder": f"{precision}.onnx"}
             | ({"graph": GRAPH_FILE} if chosen.graph else {}),
             files={file.name: file.stat().st_size for file in files},
-            **chosen.conclude(),
+            **fitted,
         )

@@ -6,9 +6,10 @@ from itertools import product
 
 import numpy as np
 
-from kintag.arrays import FloatArray, IntArray
+from kintag.arrays import Array, FloatArray, IntArray
 from kintag.memory.vote import Neighbours, margins, weights
-from kintag.runtime.manifest import Confidence, Voting
+from kintag.runtime.confidence import Confidence, Platt, are_among, log_odds
+from kintag.runtime.manifest import Voting
 from kintag.runtime.pipeline import Batch
 from kintag.runtime.voter import Advice, Voter
 from kintag.scoring.counts import f1_of, identity, scorable, standard_error
@@ -80,9 +81,9 @@ def voted(scores: FloatArray, advice: Advice | None, voting: Voting) -> FloatArr
     return result
 
 
-def fit_confidence(probabilities: FloatArray, is_right: FloatArray) -> Confidence:
+def fit_platt(probabilities: FloatArray, is_right: FloatArray) -> Platt:
     """Platt scaling: a logistic regression of being right on a span's log-odds."""
-    inputs = np.stack([Confidence.log_odds(probabilities), np.ones(len(is_right))], axis=1)
+    inputs = np.stack([log_odds(probabilities), np.ones(len(is_right))], axis=1)
     fit = unscaled = np.array([1.0, 0.0])
     for _ in range(50):  # Newton's method, in steps short enough not to overshoot
         chances = 0.5 + 0.5 * np.tanh(inputs @ fit / 2)
@@ -90,7 +91,7 @@ def fit_confidence(probabilities: FloatArray, is_right: FloatArray) -> Confidenc
         curvature = (inputs.T * chances * (1 - chances)) @ inputs + _PLATT_PRIOR * np.eye(2)
         step = np.linalg.solve(curvature, gradient)
         fit = fit + step / max(4 * np.abs(step).max(), 1)
-    return Confidence(slope=round(max(fit[0], 0.01), 4), intercept=round(fit[1], 4))
+    return round(max(float(fit[0]), 0.01), 4), round(float(fit[1]), 4)
 
 
 class Calibrator:
@@ -134,15 +135,24 @@ class Calibrator:
 
         return best([1.0]), best(_GRAPH_WEIGHTS)
 
-    def confidence(self, outcome: Outcome) -> Confidence:
-        decoded = self._dev.decode(outcome.scores)
-        pairs = [
-            (span.score or 0.0, identity(span) in right)
-            for truths, guesses in scorable(self._dev.documents, self._dev.answers(decoded))
+    def confidence(self, outcome: Outcome, seen: Array | None) -> Confidence:
+        """`seen` holds the digests of the training mentions, if they are to be told apart."""
+        judged = [
+            (span, identity(span) in right)
+            for truths, guesses in scorable(
+                self._dev.documents, self._dev.answers(self._dev.decode(outcome.scores))
+            )
             for right in [set(map(identity, truths))]
             for span in guesses
         ]
-        return fit_confidence(*np.array(pairs).reshape(-1, 2).T)
+        pairs = np.array([(span.score, is_right) for span, is_right in judged]).reshape(-1, 2)
+        overall = fit_platt(*pairs.T)
+        if seen is None:
+            return Confidence(overall=overall)
+        is_seen = are_among((span.text for span, _ in judged), seen)
+        return Confidence(
+            overall=overall, split=(fit_platt(*pairs[~is_seen].T), fit_platt(*pairs[is_seen].T))
+        )
 
     def _temperature(self, advice: Advice) -> float:
         gold = self._dev.gold_tags()[advice.tokens]

@@ -14,12 +14,14 @@ from kintag.memory.vote import K
 from kintag.nn.graph import GraphShape
 from kintag.nn.saved import save_head
 from kintag.render.progress import Reporter
+from kintag.runtime.confidence import SEEN_FILE, digests
 from kintag.runtime.graph import GRAPH_FILE, HEAD_FILE, NODES_FILE, Graph
 from kintag.runtime.inputs import Windows
 from kintag.runtime.manifest import GraphUse, Voting
 from kintag.runtime.network import OnnxNetwork, available_cores
 from kintag.runtime.pipeline import Batch, Pipeline
 from kintag.runtime.voter import Voter
+from kintag.scoring.scores import mentions
 from kintag.settings import MemoryMode, Settings
 from kintag.text.duplicates import near_groups
 from kintag.text.tagset import UNKNOWN
@@ -161,7 +163,7 @@ class Memoriser:
             form=shape.form, k=shape.k, stored_window=shape.stored_window, voting=voting
         )
 
-    def conclude(self) -> dict[str, Any]:
+    def conclude(self, draft: Path) -> dict[str, Any]:
         """Fit the rest, print the comparison, and give the manifest's fields."""
         knn, mode = self.outcomes.get("knn"), self.mode
         fields: dict[str, Any] = {
@@ -171,8 +173,11 @@ class Memoriser:
         }
         if self.dev is None or self._calibrator is None:
             return fields
+        seen = None
+        if self.data.task == "ner" and (known := mentions(self.data.train)):
+            np.save(draft / SEEN_FILE, seen := np.unique(digests(known)))
         confidence = self._calibrator.confidence
-        fields["confidence"] = {name: confidence(own) for name, own in self.outcomes.items()}
+        fields["confidence"] = {name: confidence(own, seen) for name, own in self.outcomes.items()}
         fields["following"], _ = fit_following(
             self.dev, self.outcomes[mode].scores, self.dev_keys()
         )

@@ -1,6 +1,6 @@
 """GNN-SL's table: a saved model alone, with kNN, with graph heads, and with a head that is blind.
 
-python benchmarks/heads.py DATA NAME MODEL [--seeds N...] [--ablate] [--two-way]
+python benchmarks/heads.py DATA NAME MODEL [--seeds N...] [--default] [--ablate] [--two-way]
 
 The encoder is run once; every head is fitted on dev and decoded as `train` and `tag` would.
 """
@@ -123,6 +123,7 @@ def main() -> None:
     parser.add_argument("name", choices=corpora.NAMES)
     parser.add_argument("model", type=Path)
     parser.add_argument("--seeds", nargs="*", type=int, default=[0, 1, 2])
+    parser.add_argument("--default", action="store_true", help="within the speed limit of train")
     parser.add_argument("--ablate", action="store_true", help="label nodes, k and the window")
     parser.add_argument("--two-way", action="store_true", help="the paper's own graph too")
     parser.add_argument("--threads", type=int)
@@ -152,7 +153,7 @@ def main() -> None:
         show(f"--memory knn, on {free.share:.0%}", bench.on_test(bench.voter, [free]))
     if not args.seeds:
         return
-    share = bench.budget.graph
+    share = bench.budget.graph if args.default else 1
     questions = bench.questions(share)
     results, modes, chosen = heads(questions, share), [], []
     for outcomes, tallies in results:
@@ -163,11 +164,12 @@ def main() -> None:
     show("graph", [tallies[0] for _, tallies in results])
     show("graph and kNN", [tallies[1] for _, tallies in results])
     show("no neighbours", [tallies[0] for _, tallies in heads(questions, share, is_blind=True)])
-    show(f"default mode ({', '.join(modes)})", chosen)
+    if args.default:
+        show(f"default mode ({', '.join(modes)})", chosen)
     for changes in ABLATIONS * args.ablate:
         show(f"graph with {changes}", [own[0] for _, own in heads(questions, share, **changes)])
     if args.two_way:
-        results = heads(bench.questions(1), 1, form="two-way", n_layers=3)
+        results = heads(questions, share, form="two-way", n_layers=3)
         show("two-way graph", [tallies[0] for _, tallies in results])
 
 

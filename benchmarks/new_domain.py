@@ -25,8 +25,6 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         bare = Path(scratch, "bare")
         tagger = kintag.import_model(IMPORTED, output=bare, threads=args.threads, quiet=True)
-        for label in tagger.labels:  # CrossNER has a label "misc" of its own
-            tagger.memory.rename_label(label, f"own {label}")
         tagger.memory.drop_labels(tagger.labels)
         for domain in DOMAINS:
             tagger = kintag.load(shutil.copytree(bare, Path(scratch, domain)), threads=args.threads)

@@ -201,7 +201,7 @@ def span(start, end, label="SITE"):
         ({"text": "Trip"}, "has no labels"),
         ({"text": "Trip", "spans": [span(0, 9)]}, "outside the text"),
         ({"text": "Trip", "spans": [span(0, 3), span(2, 4)]}, "overlap"),
-        ({"text": "Trip", "spans": [span(0, 4, "site")]}, 'Write it "SITE"'),
+        ({"text": "Trip", "spans": [span(0, 4, "a\tb")]}, "can't be a label"),
         ({"text": "Trip", "spans": [span(0, 4, "O")]}, "O is not an entity"),
         ({"text": "Trip", "partial": True}, "marks nothing"),
         (

@@ -60,7 +60,7 @@ def test_the_weights_of_following_are_recovered():
 
 
 @pytest.mark.parametrize("mode", ["knn", "graph"])
-def test_only_unsure_tokens_are_looked_up(ner_model, mode, monkeypatch):
+def test_only_unsure_tokens_are_looked_up(lattice_model, mode, monkeypatch):
     searched, search = SimpleNamespace(n=0), TokenIndex.search
 
     def counted(index, keys, **options):
@@ -68,6 +68,6 @@ def test_only_unsure_tokens_are_looked_up(ner_model, mode, monkeypatch):
         return search(index, keys, **options)
 
     monkeypatch.setattr(TokenIndex, "search", counted)
-    tagger = kintag.load(ner_model, memory=mode)
+    tagger = kintag.load(lattice_model, memory=mode)
     n_tokens = sum(len(document.tokens) for document in tagger.tag_many(tagger.examples("dev")))
     assert 0 < searched.n < 0.2 * n_tokens

@@ -24,12 +24,10 @@ LONGEST_CORRECTION = 100_000  # characters
 
 
 def check_new_label(label: str, edition: Edition, beside: Sequence[str] = ()) -> None:
-    """Refuse a label that the model lacks, if it is more likely a slip than a wish."""
+    """Refuse a label that the model lacks and can't take on."""
     known = [*edition.tagset.labels, *beside]
     if edition.tagset.task == "cws":
         raise KintagError(f'A segmentation model has one label, {known[0]}, and no "{label}".')
-    if alike := [own for own in known if own.casefold() == label.casefold()]:
-        raise KintagError(f'The model has no label "{label}". Write it "{alike[0]}".')
     if not label.isprintable() or label != label.strip() or label in ("", OUTSIDE):
         raise KintagError(f"{label!r} can't be a label.")
     if len(known) >= MOST_LABELS:
@@ -49,9 +47,10 @@ def check_not_dropped(label: str, edition: Edition) -> None:
         )
 
 
-def announce(labels: Sequence[str]) -> None:
+def announce(labels: Sequence[str], edition: Edition) -> None:
     for label in labels:
-        Reporter().note(f"New label: {label}.")
+        alike = [own for own in edition.labels if own.casefold() == label.casefold()]
+        Reporter().note(f"New label: {label}." + "".join(f" It is not {own}." for own in alike))
 
 
 class Memory:
@@ -104,8 +103,7 @@ class Memory:
             raise KintagError(
                 f'The model has a label "{new}" already, and labels can\'t be merged.'
             )
-        if new.casefold() != old.casefold() or edition.tagset.task == "cws":
-            check_new_label(new, edition)
+        check_new_label(new, edition)
         edition.build.folder.labels.rename(old, new)
 
     def drop_labels(self, labels: Iterable[str]) -> None:
@@ -153,7 +151,7 @@ class Memory:
         encodings = [record.tobytes() for record in edition.study(fresh)]
         store, build = edition.build.folder.corrections, edition.build.manifest.build
         added = iter(store.add(fresh, build, encodings) if fresh else ())
-        announce(new)
+        announce(new, edition)
         return [held[i] if i in held else next(added) for i in range(len(documents))]
 
 

@@ -122,5 +122,5 @@ def _stored(
         )
     pairs = zip(terms, are_forced, strict=True)
     folder.terms.add(terms, forced=[term.text for term, is_forced in pairs if is_forced])
-    announce(new)
+    announce(new, edition)
     return terms

@@ -125,7 +125,7 @@ class Memoriser:
         if memory is None or not is_wanted:
             return
         is_two_way = settings.graph == "two-way"
-        share = 1.0 if is_two_way else self.budget.graph
+        share = 1.0 if settings.memory == "graph" else self.budget.graph
         margin = None if calibrator is None else margin_for(calibrator.scores, share)
         questions = questions_of(
             self.pipeline,

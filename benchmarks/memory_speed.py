@@ -45,7 +45,7 @@ def main() -> None:
         texts = [document.text for document in gold[: args.sentences]]
         n_tokens = sum(len(document.tokens) for document in corrected.tag_many(texts))
         contenders = {name: lambda own, t=t: list(t.tag_many(own)) for name, t in taggers.items()}
-        rates = interleaved_rates(contenders, texts, n_tokens, n_rounds=3)
+        rates = interleaved_rates(contenders, texts, n_tokens, n_rounds=5)
         for name, own in rates.items():
             ratio = statistics.median(a / b for a, b in zip(own, rates["none"], strict=True))
             default = " (default)" * (name == corrected.memory_mode)

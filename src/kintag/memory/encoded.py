@@ -24,7 +24,10 @@ def small_keys(keys: FloatArray) -> Array:
 
 
 def leads(scores: FloatArray, guess: IntArray, tags: IntArray) -> FloatArray:
-    """How far each token's score for `guess` is ahead of that for `tags`, which may be new."""
+    """How far each token's score for `guess` is ahead of that for `tags`, which may be new.
+
+    `tags` may have a leading axis of alternatives.
+    """
     tokens, n_tags = np.arange(len(scores)), scores.shape[1]
     ahead = scores[tokens, guess] - np.where(tags < n_tags, scores[tokens, tags % n_tags], -np.inf)
     return np.where(tags == UNKNOWN, 0, ahead.clip(-LONGEST_LEAD, LONGEST_LEAD))

@@ -16,7 +16,7 @@ ENTRY = np.dtype([("example", "<i4"), ("start", "<i4"), ("end", "<i4"), ("tag", 
 INDEX_FILE, _ENTRIES_FILE = "index.faiss", "entries.npy"
 _LARGEST_EXACT = 2048  # tokens
 _MOST_CELLS = 1024  # so that building takes time in proportion to the tokens
-_PROBES, _FEWEST_PROBES, _SCANNED = 8, 2, 2500  # cells searched, and about how many keys they hold
+_PROBES, _FEWEST_PROBES, _SCANNED = 4, 2, 1250  # cells searched, and about how many keys they hold
 
 
 @contextmanager
@@ -95,7 +95,7 @@ class TokenIndex:
         """(..., size): the rows around each one, or -1 beyond its example."""
         examples = self.entries["example"]
         around = rows[..., None] + np.arange(size) - size // 2
-        is_within = examples.take(around, mode="clip") == examples[rows][..., None]
+        is_within = examples[around.clip(0, len(examples) - 1)] == examples[rows][..., None]
         return np.where(is_within & (around >= 0) & (around < len(examples)), around, -1)
 
     def save(self, folder: Path) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kintag.arrays import FloatArray, IntArray
+from kintag.arrays import Array, FloatArray, IntArray
 from kintag.memory.draft import Draft, Origin
 from kintag.memory.encoded import KEY_HALF, KEY_SCALE, Encoded, leads
 from kintag.text.phrases import Phrases, Squeezed
@@ -46,6 +46,9 @@ class Place(NamedTuple):
     encoded: Encoded
     first: int
     tags: tuple[int, ...]
+    guess: tuple[int, ...]  # the model's tags there
+    lead: float  # of those over the right ones
+    contexts: Array  # (tokens, KEY_HALF)
 
 
 @dataclass
@@ -160,12 +163,8 @@ class SimilarMentions:
         size, start = len(guess), base + first
         sides = np.array([draft.crossing(start), draft.crossing(start + size)])
         crosses = sides.max()
-        tokens = [place.encoded.tokens[place.first : place.first + size] for place in places]
         # Inside a longer span that the model is sure of, only the same mistake is looked into.
-        if crosses > _FIRM and all(
-            place.tags == guess or tuple(own["guess"].tolist()) != guess
-            for place, own in zip(places, tokens, strict=True)
-        ):
+        if crosses > _FIRM and all(place.tags == guess or place.guess != guess for place in places):
             return None
         is_permitted = {t: draft.permits(start, np.array(t)) for t in {p.tags for p in places}}
         if not all(is_permitted.values()):
@@ -174,12 +173,12 @@ class SimilarMentions:
             return self._dispute(draft, base, text, first, guess, places) if is_open else None
 
         tags, ours = np.array([place.tags for place in places]), np.array(guess)  # (places, size)
-        theirs = np.array([own["guess"] for own in tokens])
-        contexts = np.array([own["key"][:, :KEY_HALF] for own in tokens], dtype=np.float32)
+        theirs = np.array([place.guess for place in places])
+        contexts = np.array([place.contexts for place in places], dtype=np.float32)
         contexts -= draft.keys[start : start + size, :KEY_HALF]
         scores = draft.scores[start : start + size]
-        here = np.array([leads(scores, ours, own).sum() for own in tags])
-        there = np.array([own["lead"] for own in tokens], dtype=np.float32).sum(axis=1)
+        here = leads(scores, ours, tags).sum(axis=1)
+        there = np.array([place.lead for place in places])
         here = np.maximum(here + self._moves(ours) - self._moves(tags), 0)
         there = np.maximum(there + self._moves(theirs) - self._moves(tags), 0)
         agrees, same = (tags == ours).all(axis=1), (theirs == ours).all(axis=1)
@@ -249,5 +248,7 @@ class SimilarMentions:
                 if tokens := text.tokens(start, start + len(phrase)):
                     tags = tuple(encoded.tags[slice(*tokens)].tolist())
                     if UNKNOWN not in tags:
-                        yield Place(encoded, tokens[0], tags)
+                        own = encoded.tokens[slice(*tokens)]
+                        guess, lead = tuple(own["guess"].tolist()), sum(own["lead"].tolist())
+                        yield Place(encoded, tokens[0], tags, guess, lead, own["key"][:, :KEY_HALF])
         yield from reversed(known.found)

@@ -44,7 +44,7 @@ class Budget:
 
 
 ANY_SHARE = (0.03, 0.1, 0.3, 1)
-LATTICE = Budget(knn=(0.03, 0.08), graph=0.05, n_read=400_000)
+LATTICE = Budget(knn=(0.03, 0.08), graph=0.025, n_read=400_000)
 TRANSFORMER = Budget(knn=ANY_SHARE, graph=0.15, n_read=40_000)
 _NAMES = {"none": "alone", "knn": "with kNN", "graph": "with the graph"}
 

@@ -57,7 +57,7 @@ def main() -> None:
 
 def measure(model: Path, corpus: str, test: Path, scratch: Path) -> float:
     default = kintag.load(model)
-    other = kintag.load(model, memory="none" if default.memory_mode == "knn" else "knn")
+    other = kintag.load(model, memory="knn" if default.memory_mode == "none" else "none")
     is_joint = corpus == "ud-zh"
     result = report(f"{model.name}: default memory mode", default, test, raw=is_joint)
     report(f"{model.name}: the other mode", other, test, raw=is_joint)

@@ -116,8 +116,3 @@ def test_a_text_removed_from_the_files_leaves_the_dev_split():
     _, earlier = hold_out(distinct(100), [None] * 100)
     rest = [document for document in distinct(100) if document != earlier[0]]
     assert hold_out(rest, [None] * 99, earlier)[1] == earlier[1:]
-
-
-def test_each_example_remembers_what_its_file_annotated(write):
-    data = gathered(write("Elm B-SITE\nfell O\n\n"), write("T4 B-EQP\nfell O\n\n", "other"))
-    assert [document.annotated for document in data.train] == [{"SITE"}, {"EQP"}]

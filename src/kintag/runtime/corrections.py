@@ -2,55 +2,25 @@
 
 import builtins
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
-from kintag.document import OUTSIDE, Document, Span, labels_in
+from kintag.document import Document, labels_in
 from kintag.errors import InputError, KintagError
-from kintag.formats import jsonl
-from kintag.formats.corpus import Remarks
 from kintag.formats.reading import read_corpus
 from kintag.formats.source import StrPath
 from kintag.memory.corrections import Correction
-from kintag.memory.encoded import Encoded
-from kintag.memory.labels import renamer
 from kintag.render.progress import Reporter
 from kintag.runtime.edition import Edition
-from kintag.settings import MOST_LABELS, Reading
-from kintag.text.phrases import overlap, squeeze
-
-LONGEST_CORRECTION = 100_000  # characters
-
-
-def check_new_label(label: str, edition: Edition, beside: Sequence[str] = ()) -> None:
-    """Refuse a label that the model lacks and can't take on."""
-    known = [*edition.tagset.labels, *beside]
-    if edition.tagset.task == "cws":
-        raise KintagError(f'A segmentation model has one label, {known[0]}, and no "{label}".')
-    if not label.isprintable() or label != label.strip() or label in ("", OUTSIDE):
-        raise KintagError(f"{label!r} can't be a label.")
-    if len(known) >= MOST_LABELS:
-        raise KintagError(f'The label "{label}" would pass the limit of {MOST_LABELS} labels.')
-
-
-def check_not_renamed(label: str, edition: Edition) -> None:
-    """For a label that the model lacks."""
-    if (name := renamer([label], edition.build.folder.labels.renames())(label)) != label:
-        raise KintagError(f'The label "{label}" has been renamed. Write "{name}".')
-
-
-def check_not_dropped(label: str, edition: Edition) -> None:
-    if label in edition.dropped:
-        raise KintagError(
-            f'The label "{label}" was dropped. Restore it with kintag labels restore.'
-        )
-
-
-def announce(labels: Sequence[str], edition: Edition) -> None:
-    for label in labels:
-        alike = [own for own in edition.labels if own.casefold() == label.casefold()]
-        Reporter().note(f"New label: {label}." + "".join(f" It is not {own}." for own in alike))
+from kintag.runtime.intake import (
+    LONGEST_CORRECTION,
+    already_held,
+    as_stored,
+    check_correction,
+    parsed,
+)
+from kintag.runtime.labels import announce, check_new_label, check_not_dropped, check_not_renamed
+from kintag.settings import Reading
+from kintag.text.phrases import squeeze
 
 
 class Memory:
@@ -66,7 +36,7 @@ class Memory:
         if isinstance(documents, str | Document | Correction | Mapping):
             raise KintagError("add takes several documents. Put a single one in a list.")
         source = "corrections"
-        return self._add([_parsed(d, source, n) for n, d in enumerate(documents, 1)], source)
+        return self._add([parsed(d, source, n) for n, d in enumerate(documents, 1)], source)
 
     def add_file(self, path: StrPath, **options: Any) -> builtins.list[Correction]:
         """Add a labelled file of any format. Options are the fields of `Reading`."""
@@ -133,7 +103,7 @@ class Memory:
         new: builtins.list[str] = []
         for document in given:
             try:
-                _check(document, edition, source)
+                check_correction(document, edition, source)
                 for label in labels_in([document]):
                     check_not_dropped(label, edition)
                     if label not in (*edition.tagset.labels, *new):
@@ -145,8 +115,8 @@ class Memory:
             except KintagError as error:
                 raise InputError(source, document.line, str(error)) from error
         annotated = frozenset([*edition.labels, *new])
-        documents = [_bare(document, annotated) for document in given]
-        held = _already_held(documents, edition)
+        documents = [as_stored(document, annotated) for document in given]
+        held = already_held(documents, edition)
         fresh = [document for i, document in enumerate(documents) if i not in held]
         encodings = [record.tobytes() for record in edition.study(fresh)]
         store, build = edition.build.folder.corrections, edition.build.manifest.build
@@ -159,75 +129,3 @@ def _several(labels: Iterable[str]) -> list[str]:
     if isinstance(labels, str):
         raise KintagError("This takes several labels. Put a single one in a list.")
     return list(labels)
-
-
-def _parsed(given: object, source: str, number: int) -> Document:
-    """Through the native format, so that objects are checked as files are."""
-    try:
-        record = given.to_dict() if isinstance(given, Document | Correction) else given
-        document = jsonl.from_record(record, number, Remarks())
-        "".join([document.text, *labels_in([document])]).encode()
-    except UnicodeError as error:
-        raise InputError(source, number, "The text is not valid Unicode.") from error
-    except (ValueError, AttributeError, TypeError) as error:
-        raise InputError(source, number, str(error)) from error
-    return document
-
-
-def _check(document: Document, edition: Edition, source: str) -> None:
-    spans = document.spans
-    if len(document.text) > LONGEST_CORRECTION:
-        raise KintagError(f"A correction has at most {LONGEST_CORRECTION:,} characters. Split it.")
-    if spans is None:
-        raise KintagError('This text has no labels. If it holds no entity, give it "spans": [].')
-    if document.partial and not spans and not (document.outside and edition.tagset.task == "ner"):
-        raise KintagError('This partial correction marks nothing. Add "spans" or "outside".')
-    for a, b in pairwise(spans):
-        if b.start < a.end:
-            raise KintagError(f'The spans "{a.text[:40]}" and "{b.text[:40]}" overlap. Keep one.')
-    for span in spans:
-        if not squeeze(span.text):
-            raise KintagError(f"The span {span.start}-{span.end} holds nothing visible.")
-        if any(start < span.end and span.start < end for start, end in document.outside):
-            raise KintagError(f'The span "{span.text[:40]}" is also marked as "outside".')
-    jsonl.check(source, document, edition.tagset.task, Remarks())
-
-
-def _bare(document: Document, annotated: frozenset[str]) -> Document:
-    """As the store gives it back."""
-    return replace(
-        document,
-        spans=[Span(s.start, s.end, s.label, s.text) for s in document.spans or ()],
-        outside=document.outside if document.partial else (),
-        extra={},
-        line=None,
-        annotated=annotated,
-    )
-
-
-def _already_held(documents: Sequence[Document], edition: Edition) -> dict[int, Correction]:
-    """By position, the documents that repeat a correction, and so would change nothing.
-
-    One that a later correction of the same text may have overruled must be added again.
-    """
-    twins = edition.overlay.twins(documents)
-    if not any(twins):
-        return {}
-    repeated = {twin.correction.id for twin in twins if twin}
-    rivals = [own for own in edition.overlay.corrections if own.correction.id not in repeated]
-    held: dict[int, Correction] = {}
-    fresh: list[str] = []  # like the next, from earlier in this batch
-    passed: list[Encoded] = []
-    newest = 0
-    for i, (document, twin) in enumerate(zip(documents, twins, strict=True)):
-        letters = squeeze(document.text)
-        if twin is not None:
-            id_ = twin.correction.id
-            others = rivals if id_ >= newest else rivals + passed
-            later = [own.text.letters for own in others if own.correction.id > id_]
-            if not any(overlap(letters, other) for other in (*later, *fresh)):
-                held[i], newest = twin.correction, max(newest, id_)
-                passed.append(twin)
-                continue
-        fresh.append(letters)
-    return held

@@ -7,13 +7,13 @@ from kintag.errors import InputError, KintagError, ModelError
 from kintag.formats.source import StrPath, name_of
 from kintag.formats.wordlist import read_word_list
 from kintag.memory.terms import Term
-from kintag.runtime.corrections import (
+from kintag.runtime.edition import Edition
+from kintag.runtime.labels import (
     announce,
     check_new_label,
     check_not_dropped,
     check_not_renamed,
 )
-from kintag.runtime.edition import Edition
 from kintag.text.lexicon import LONGEST_TERM
 
 _Given = str | tuple[str, str | None]

@@ -40,6 +40,10 @@ class Edition:
         used = labels_in([correction.document for correction in corrections])
         named = [term.label for term in forced.values() if term.label]
         self.tagset = self.tagset_with([*self.learned, *used, *named])
+        self.unlearned = [  # labels that only the memory knows
+            *map(self._rename, manifest.untrained_labels),
+            *self.tagset.labels[len(self.learned) :],
+        ]
 
         plain = build.pipeline
         reader = plain.reader
@@ -52,10 +56,7 @@ class Edition:
             following=manifest.following,
             is_common=partial(folder.store.is_common, manifest.build),
             forced=forced,
-            unlearned=[
-                *self.tagset.labels[len(self.learned) :],
-                *map(self._rename, manifest.untrained_labels),
-            ],
+            unlearned=self.unlearned,
             dropped=self.dropped,
         )
         self._take(corrections, after=0)

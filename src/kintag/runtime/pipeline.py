@@ -11,6 +11,7 @@ from kintag.document import Document, Evidence, Source, Span
 from kintag.runtime.decoder import Decoded, Decoder
 from kintag.runtime.inputs import Reader, Windows
 from kintag.runtime.network import Network
+from kintag.text.flat import tags_of
 from kintag.text.splitter import Splitter
 from kintag.text.tagset import TagSet
 from kintag.text.units import tokens_for, units_of
@@ -26,6 +27,11 @@ class Prepared:
     bounds: IntArray  # (documents + 1,) into the tokens
     allowed: BoolArray | None  # (tokens, tags)
     windows: Windows
+
+    def tags(self, labelled: Sequence[Document], tagset: TagSet) -> IntArray:
+        """Each token's tag, by these labellings of the documents."""
+        pairs = zip(labelled, np.split(self.offsets, self.bounds[1:-1]), strict=True)
+        return np.concatenate([tags_of(document, offsets, tagset) for document, offsets in pairs])
 
     def mentions(self, decoded: Decoded) -> list[str]:
         """The text of each span."""

@@ -1,7 +1,6 @@
 """Running the model on corrections, to learn where it errs in them and what they look like."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +10,7 @@ from kintag.document import Document, span_offsets
 from kintag.memory.encoded import encode, leads
 from kintag.runtime.build import Build
 from kintag.runtime.pipeline import Pipeline, Prepared
-from kintag.text.flat import fitted, tags_of
+from kintag.text.flat import as_input, fitted
 from kintag.text.splitter import cut_at
 from kintag.text.tagset import TagSet
 
@@ -26,12 +25,11 @@ def study(
     for start in range(0, len(documents), _CHUNK):
         own = documents[start : start + _CHUNK]
         # Shown as raw text, so that a character model's mistakes about words show too.
-        shown = [replace(document, offsets=None, presplit=False) for document in own]
+        shown = [as_input(document, tagset.task, raw=True) for document in own]
         prepared = pipeline.prepare(shown, [_tokens(document, pipeline) for document in own])
         scored = build.score(prepared, keeps_keys=True)
         guess = build.pipeline.decoder(scored.scores, prepared.bounds, None).path
-        pairs = zip(own, np.split(prepared.offsets, prepared.bounds[1:-1]), strict=True)
-        tags = np.concatenate([tags_of(document, offsets, tagset) for document, offsets in pairs])
+        tags = prepared.tags(own, tagset)
         records += records_of(prepared, scored.scores, scored.small_keys, guess, tags)
     return records
 

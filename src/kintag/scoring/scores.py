@@ -41,6 +41,11 @@ class Scores:
         return record | {"errors": [asdict(mistake) for mistake in self.mistakes]}
 
 
+def metric_of(task: Task) -> str:
+    """The name of a task's dev score."""
+    return "accuracy" if task == "pos" else "F1"
+
+
 def mention_key(text: str) -> str:
     """As in the SIGHAN scorer, forms of different width are different words."""
     return "".join(text.split())

@@ -71,10 +71,15 @@ class Batches:
         return Batch(inputs, targets[tokens], lengths, weight, allow(tokens) if allow else None)
 
 
+def right_tags(targets: IntArray, n_tags: int) -> BoolArray:
+    """(tokens, tags): each token's target, or every tag where that is UNKNOWN."""
+    right: BoolArray = (targets[:, None] == np.arange(n_tags)) | (targets[:, None] == UNKNOWN)
+    return right
+
+
 def tagging_loss(tagger: Tagger, batch: Batch) -> Tensor:
     scores, _, _ = tagger(**as_tensors(batch.inputs, tagger))
-    tags = batch.targets[:, None]
-    right = (tags == np.arange(scores.shape[1])) | (tags == UNKNOWN)
+    right = right_tags(batch.targets, scores.shape[1])
     allowed = torch.from_numpy(right if batch.also_allowed is None else right | batch.also_allowed)
     lengths = torch.from_numpy(batch.lengths)
     loss: Tensor = (tagger.crf or softmax_loss)(scores, allowed.to(scores.device), lengths)

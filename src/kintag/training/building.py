@@ -17,6 +17,7 @@ from kintag.runtime.manifest import FORMAT_VERSION, Manifest
 from kintag.runtime.network import OnnxNetwork, available_cores
 from kintag.runtime.pipeline import Pipeline
 from kintag.samples import sample_documents
+from kintag.scoring.scores import metric_of
 from kintag.settings import Precision, Settings
 from kintag.training.calibration import advice_on, voted
 from kintag.training.data import Data
@@ -134,7 +135,7 @@ class Builder:
                 # The vote was fitted to int8, so float may also go without where it is free to.
                 full = with_vote if self._settings.memory else max(with_vote, full)
             holds = full - rounded <= _MOST_LOSS
-            metric = "accuracy" if self._data.task == "pos" else "F1"
+            metric = metric_of(self._data.task)
             finding = f"Dev {metric}: float {100 * full:.2f}, int8 {100 * rounded:.2f}"
         self._reporter.note(f"{finding}. Keeping {'int8' if holds else 'float'}.")
         return holds

@@ -10,7 +10,7 @@ from kintag.document import Document
 from kintag.runtime.decoder import Decoded
 from kintag.runtime.pipeline import Batch, Pipeline
 from kintag.scoring.counts import f1_of, tally
-from kintag.text.flat import as_input, tags_of
+from kintag.text.flat import as_input
 from kintag.training.data import Data
 
 
@@ -47,6 +47,4 @@ class DevSet:
         return f1_of(self.tally(self.decode(scores)))
 
     def gold_tags(self) -> IntArray:
-        offsets = np.split(self.prepared.offsets, self.prepared.bounds[1:-1])
-        pairs = zip(self.documents, offsets, strict=True)
-        return np.concatenate([tags_of(doc, own, self.pipeline.tagset) for doc, own in pairs])
+        return self.prepared.tags(self.documents, self.pipeline.tagset)

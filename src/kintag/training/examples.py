@@ -1,12 +1,13 @@
 """Labelled documents as a model sees them: windows, and a tag for each token."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from kintag.arrays import Array, BoolArray, IntArray
+from kintag.document import Document
 from kintag.memory.index import ENTRY, entries_of
 from kintag.runtime.inputs import Texts, Windows
 from kintag.text.flat import aligned, as_input, tags_of
@@ -49,7 +50,7 @@ def examples_of(
     data: Data, tagset: TagSet, splitter: Splitter, reader: Callable[[Texts], AnyWindows]
 ) -> Examples[AnyWindows]:
     documents = data.taught()
-    mentions = _mentions(data)
+    mentions = _mentions(data, documents)
     texts, entries = [], [np.empty(0, dtype=ENTRY)]
     unannotated = np.zeros((len(documents), len(tagset)), dtype=bool)
     for position, document in enumerate(documents):
@@ -66,9 +67,8 @@ def examples_of(
     return Examples(reader(texts), np.concatenate(entries), len(data.train), unannotated)
 
 
-def _mentions(data: Data) -> Phrases[set[str]]:
+def _mentions(data: Data, documents: Sequence[Document]) -> Phrases[set[str]]:
     """Those of the labels that some documents were not annotated for."""
-    documents = data.taught()
     wanted = {label for document in documents for label in data.unannotated(document)}
     mentions: Phrases[set[str]] = Phrases()
     for span in (s for d in documents if wanted for s in d.spans or () if s.label in wanted):

@@ -1,7 +1,6 @@
 """Fitting how far similar mentions follow a correction, by correcting the dev set in order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -22,13 +21,13 @@ _CAUTIONS = ((0, 0), (0, 5), (0, 12), (1, 12), (1, 25), (4, 25))
 _Case = tuple[FloatArray, BoolArray, bool]  # features, which places are right, whether the model is
 
 
-def fit_following(dev: DevSet, scores: FloatArray, keys: Array) -> tuple[dict[str, float], float]:
-    """The weights, and what they gain on dev if each wrong text is corrected once scored."""
+def fit_following(dev: DevSet, scores: FloatArray, keys: Array) -> dict[str, float]:
+    """Each wrong dev text is corrected once it has been scored."""
     stream = _Stream(dev, scores, keys)
     defaults = np.array(list(WEIGHTS.values()))
     _, cases = stream({})
     if not cases:
-        return {}, 0.0
+        return {}
     fitted = dict(zip(WEIGHTS, _fit(cases, defaults).round(3).tolist(), strict=True))
     tried = []
     for caution, lead in _CAUTIONS:
@@ -36,7 +35,7 @@ def fit_following(dev: DevSet, scores: FloatArray, keys: Array) -> tuple[dict[st
         tried.append((following, stream(following)[0]))
         if tried[-1][1] >= 0:
             break
-    return max(tried, key=lambda result: result[1])
+    return max(tried, key=lambda result: result[1])[0]
 
 
 class _Stream:
@@ -60,7 +59,7 @@ class _Stream:
             own = slice(base, base + len(tokens))
             answer = np.where(draft.pins[own] == UNKNOWN, draft.guess[own], draft.pins[own])
             if ((answer != gold[own]) & (gold[own] != UNKNOWN)).any():
-                overlay.add(Correction(number, replace(document, extra={})), tokens)
+                overlay.add(Correction(number, document), tokens)
         decoded = dev.pipeline.decoder.pinned(
             self._decoded, self._scores, prepared.bounds, prepared.allowed, draft.pins
         )

@@ -18,7 +18,7 @@ from kintag.render.progress import Reporter
 from kintag.runtime.graph import sentence_inputs, window_tags
 from kintag.runtime.inputs import Windows
 from kintag.runtime.pipeline import Batch, Pipeline
-from kintag.text.tagset import UNKNOWN
+from kintag.training.batches import right_tags
 from kintag.training.examples import Examples
 from kintag.training.loop import Group, Trainer
 from kintag.training.noise import blurred
@@ -161,8 +161,7 @@ def _loss(head: GraphHead, crf: CRF, memory: Memorised, questions: Questions) ->
         centres = tags[:, :, shape.window // 2, None]
         shifts, _ = head(**inputs, nodes=nodes.view(*found.rows.shape, 1, -1), tags=centres)
     scores = inputs["scores"].log_softmax(-1).clamp(min=-50).index_add(0, inputs["askers"], shifts)
-    gold = questions.tags[:, None]
-    allowed = torch.from_numpy((gold == np.arange(shape.n_tags)) | (gold == UNKNOWN))
+    allowed = torch.from_numpy(right_tags(questions.tags, shape.n_tags))
     loss: Tensor = crf(scores, allowed, torch.from_numpy(batch.n_kept))
     return loss * len(batch.n_kept) / _STEP_ASKERS
 

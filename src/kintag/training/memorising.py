@@ -21,7 +21,7 @@ from kintag.runtime.manifest import GraphUse, Voting
 from kintag.runtime.network import OnnxNetwork, available_cores
 from kintag.runtime.pipeline import Batch, Pipeline
 from kintag.runtime.voter import Voter
-from kintag.scoring.scores import mentions
+from kintag.scoring.scores import mentions, metric_of
 from kintag.settings import MemoryMode, Settings
 from kintag.text.duplicates import near_groups
 from kintag.text.tagset import UNKNOWN
@@ -178,11 +178,9 @@ class Memoriser:
             np.save(draft / SEEN_FILE, seen := np.unique(digests(known)))
         confidence = self._calibrator.confidence
         fields["confidence"] = {name: confidence(own, seen) for name, own in self.outcomes.items()}
-        fields["following"], _ = fit_following(
-            self.dev, self.outcomes[mode].scores, self.dev_keys()
-        )
+        fields["following"] = fit_following(self.dev, self.outcomes[mode].scores, self.dev_keys())
         if knn is not None:
-            metric = "accuracy" if self.data.task == "pos" else "F1"
+            metric = metric_of(self.data.task)
             parts = [_described(name, outcome) for name, outcome in self.outcomes.items()]
             self.reporter.note(f"Dev {metric}: {', '.join(parts)}. Memory mode: {mode}.")
         return fields

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from kintag.memory.vote import Neighbours, log_softmax, vote, weights
 from kintag.render.progress import Reporter
 from kintag.runtime.edition import Edition
 from kintag.text.duplicates import exact_key
-from kintag.text.flat import aligned, as_input, tags_of
+from kintag.text.flat import aligned, as_input
 from kintag.text.tagset import UNKNOWN, TagSet
 
 _CHUNK = 500  # examples
@@ -82,7 +83,7 @@ def _suspects(edition: Edition, examples: Sequence[Document], start: int) -> Ite
     prepared = pipeline.prepare(shown, offsets)
     if not len(prepared.offsets):
         return
-    gold = np.concatenate([tags_of(*pair, tagset) for pair in zip(documents, offsets, strict=True)])
+    gold = prepared.tags(documents, tagset)
     _, scores, keys = pipeline.encode(prepared.windows, ("scores", "keys"))
     owners = start + np.arange(len(documents)).repeat(np.diff(prepared.bounds))
     found = build.voter.index.search_apart(keys, owners, np.arange(len(examples)))
@@ -110,10 +111,7 @@ def _suspects(edition: Edition, examples: Sequence[Document], start: int) -> Ite
 
 def _finding(suspect: _Suspect, edition: Edition) -> Finding:
     build, tagset, found = edition.build, edition.tagset, suspect.neighbours
-
-    def texts(positions: Any) -> dict[int, tuple[int, str]]:
-        return build.folder.store.texts(build.manifest.build, positions)
-
+    texts = partial(build.folder.store.texts, build.manifest.build)
     id_, text = texts([suspect.position])[suspect.position]
     differs = suspect.gold != suspect.suggested
     shares = weights(found, temperature=build.manifest.voting.temperature)

@@ -14,6 +14,7 @@ from kintag.runtime.lattices import Latticer
 from kintag.runtime.manifest import FORMAT_VERSION, Manifest, Voting
 from kintag.runtime.tagger import Tagger
 from kintag.scoring.counts import f1_of, tally
+from kintag.scoring.scores import metric_of
 from kintag.text.flat import as_input
 
 _REVEALED = (
@@ -57,11 +58,7 @@ def _check(edition: Edition, output: Path, *, with_memory: bool, drop: Collectio
         raise KintagError("drop_labels takes several labels. Put a single one in a list.")
     if unknown := [label for label in drop if label not in edition.tagset.labels]:
         raise KintagError(f'The model has no label "{unknown[0]}".')
-    manifest = edition.build.manifest
-    names = zip(manifest.labels, edition.learned, strict=True)
-    unlearned = [present for label, present in names if label in manifest.untrained_labels]
-    unlearned += edition.tagset.labels[len(edition.learned) :]
-    lost = [label for label in unlearned if label in edition.labels and label not in drop]
+    lost = [label for label in edition.unlearned if label in edition.labels and label not in drop]
     if lost and not with_memory:
         raise KintagError(
             f"Only the memory knows {', '.join(lost)}. Train again to learn that, export "
@@ -110,8 +107,9 @@ def _findings(edition: Edition, written: Tagger) -> list[str]:
         shown = [as_input(document, task) for document in dev]
         answers = list(written.tag_many(shown)), edition.tag(shown, evidence=0)
         new, old = (100 * f1_of(tally(dev, own)) for own in answers)
-        metric = "accuracy" if task == "pos" else "F1"
-        notes.append(f"Dev {metric} of the export: {new:.2f}, against {old:.2f} for the model.")
+        notes.append(
+            f"Dev {metric_of(task)} of the export: {new:.2f}, against {old:.2f} for the model."
+        )
     if corrections := [own.correction.document for own in edition.overlay.corrections]:
         before = tally(corrections, edition.tag(corrections, evidence=0))
         after = tally(corrections, list(written.tag_many(corrections)))

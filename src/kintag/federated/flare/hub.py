@@ -41,6 +41,8 @@ class Hub:
         self._running = running
         self._wait = wait
         self._reporter = reporter
+        self._used = False  # whether the running server has had a gathering
+        self._gathered = False
         self._start()
 
     def gather(self) -> None:

@@ -24,8 +24,8 @@ def main(identity: str) -> None:
 
         arguments = ["-s", "fed_server.json", "--set"]
     else:
-        from nvflare.private.fed.app.client import client_train as parent  # type: ignore[no-redef]
-        from nvflare.private.fed.app.client import worker_process as job  # type: ignore[no-redef]
+        from nvflare.private.fed.app.client import client_train as parent
+        from nvflare.private.fed.app.client import worker_process as job
 
         arguments = ["-s", "fed_client.json", "--set", f"uid={identity}", "heart_beat_interval=2"]
     arguments = ["-m", ".", *arguments, "secure_train=true", "config_folder=config"]

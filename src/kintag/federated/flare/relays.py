@@ -10,11 +10,15 @@ from nvflare.collab import collab
 
 # The job names these. Importing them here loads them before the fork, once for both processes.
 from nvflare.collab.runtime import controller, executor  # noqa: F401
+from nvflare.fuel.utils.buffer_list import ConsumableBufferList
 
 from kintag.federated.flare.pipes import Inherited, Pipe
 from kintag.federated.flare.workspace import FOREVER
 
 _IDLE_POLL_SECONDS = 10
+
+# NVFlare spells out each request for a debug line, logged or not, at 10 ms a megabyte.
+ConsumableBufferList.__repr__ = object.__repr__
 
 
 class HubRelay:
@@ -40,14 +44,19 @@ def _relay(pipe: Pipe, site: Any) -> None:
         try:
             pipe.send_bytes(b"")
             while True:
-                pipe.send_bytes(site(timeout=FOREVER).answer(pipe.recv_bytes()))
-                site(timeout=FOREVER).confirm()
+                reply, leaving = site(timeout=FOREVER).answer(pipe.recv_bytes())
+                pipe.send_bytes(reply)
+                if leaving:
+                    site(timeout=FOREVER).release()
         except Exception:
             logging.exception("The link to %s failed.", site.name)
 
 
 class SiteRelay:
-    """On the site's pipe: a request, its reply, and an empty message once that has arrived."""
+    """On the site's pipe: a request, its reply, and whether the site is leaving.
+
+    A site that is leaving gets an empty message once its reply has arrived.
+    """
 
     def __init__(self) -> None:
         (descriptor,) = Inherited.find().relays.values()
@@ -55,14 +64,14 @@ class SiteRelay:
         self._turn = threading.Lock()
 
     @collab.publish  # type: ignore[untyped-decorator]
-    def answer(self, request: bytes) -> bytes:
+    def answer(self, request: bytes) -> list[bytes | bool]:
         _check_caller()
         with self._turn:
             self._pipe.send_bytes(request)
-            return self._pipe.recv_bytes()
+            return [self._pipe.recv_bytes(), bool(self._pipe.recv_bytes())]
 
     @collab.publish  # type: ignore[untyped-decorator]
-    def confirm(self) -> None:
+    def release(self) -> None:
         _check_caller()
         with self._turn:
             self._pipe.send_bytes(b"")

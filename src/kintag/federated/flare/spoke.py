@@ -4,6 +4,7 @@ import socket
 import ssl
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import wait as readable
 
@@ -46,9 +47,12 @@ def answer(
                 session = _Session(kit, running, reporter)
                 while (request := session.receive()) is not None:
                     failures = 0
-                    session.reply(handle(request))
+                    session.send(handle(request))
                     if until():
+                        session.send(b"leaving")
+                        session.receive()  # until the reply has arrived, or the link is lost
                         return
+                    session.send(b"")
             failures += News.LOST not in session.news
             if failures == _ATTEMPTS:
                 raise KintagError(f"NVFlare's client keeps stopping. Its log is {log_of(kit)}.")
@@ -78,13 +82,9 @@ class _Session:
         except BROKEN:
             return None
 
-    def reply(self, message: bytes) -> None:
-        """Returns when the coordinator has the message, or the link is lost."""
-        try:
+    def send(self, message: bytes) -> None:
+        with suppress(*BROKEN):  # the next `receive` says so
             self.engine.relays[self.kit.party].send_bytes(message)
-        except BROKEN:
-            return
-        self.receive()
 
     def _hear(self, news: News) -> None:
         self.news.add(news)

@@ -23,8 +23,8 @@ from nvflare.fuel.f3.drivers.driver_params import DriverCap
 from nvflare.fuel.f3.drivers.socket_conn import SocketConnection
 from nvflare.utils.job_launcher_utils import (
     get_client_job_args,
-    get_server_job_args,
     get_credential_env,
+    get_server_job_args,
 )
 
 from kintag.federated.flare.pipes import Pipe

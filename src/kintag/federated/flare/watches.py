@@ -42,7 +42,10 @@ class HubWatch(FLComponent):  # type: ignore[misc]
         reported = None
         job_id = ""
         working: set[str] = set()  # sites whose job process has connected
+        ended: set[str] = set()  # registrations, which NVFlare keeps after their connections
         while True:
+            clients = engine.get_clients()
+            ended |= {each.token for each in clients if not cell.is_cell_connected(each.name)}
             # A site's job process has a connection of its own, so heartbeats never wait behind a
             # large message. If that connection breaks, a message may be lost with it.
             workers = {site for site in identities if cell.is_cell_connected(f"{site}.{job_id}")}
@@ -50,8 +53,8 @@ class HubWatch(FLComponent):  # type: ignore[misc]
             working = workers
             present = sorted(
                 client.name
-                for client in engine.get_clients()
-                if cell.is_cell_connected(client.name)
+                for client in clients
+                if client.token not in ended
                 and time.time() - client.last_connect_time < SILENCE_SECONDS
                 and client.name not in dropped
             )

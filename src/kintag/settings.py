@@ -1,5 +1,6 @@
 """The choices a user makes, as typed objects that the CLI and kintag.json follow."""
 
+from copy import copy
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
 
@@ -17,6 +18,7 @@ Head = Literal["softmax", "crf"]
 Positions = Literal["erp", "flat"]
 Precision = Literal["int8", "float"]
 MOST_LABELS = 500
+LONGEST_GRAM = 5
 GRAPH_OPTIONS = ("graph", "graph_layers", "graph_width")
 LATTICE = "lattice"  # the name of the encoder that needs no download
 
@@ -130,3 +132,40 @@ class Settings(_Options):
     positions: Positions | None = Field(
         default=None, description="Explicit relative positions, or FLAT's. Default: erp."
     )
+    longest_gram: int | None = Field(
+        default=None,
+        ge=2,
+        le=LONGEST_GRAM,
+        description="The longest run of characters that has an embedding. Default: 2.",
+    )
+
+
+def _like(name: str) -> Any:
+    return copy(Settings.model_fields[name])
+
+
+class Federation(_Options):
+    """What all the parties of a federation agree on. Whatever is None is chosen from the data."""
+
+    epochs: int | None = _like("epochs")
+    local_steps: int | None = Field(
+        default=None,
+        ge=1,
+        description="Steps that a site takes in a round. Default: as few as privacy allows.",
+    )
+    batch: int | None = Field(
+        default=None, ge=1, description="Sentences in a step, over all the sites together."
+    )
+    epsilon: float | None = Field(
+        default=None,
+        gt=0,
+        le=100,
+        description="Train with differential privacy, and spend this much on each sentence.",
+    )
+    delta: float | None = Field(
+        default=None, gt=0, le=1e-3, description="Goes with --epsilon. Default: at most 1e-5."
+    )
+    seed: int = _like("seed")
+    general_lexicon: bool | None = _like("general_lexicon")
+    lattice_layers: int | None = _like("lattice_layers")
+    positions: Positions | None = _like("positions")

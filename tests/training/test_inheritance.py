@@ -35,13 +35,13 @@ def test_retraining_keeps_and_learns_corrections_even_those_made_meanwhile(
     running.memory.rename_label("SITE", "PLACE")
     plain = next(d for d in running.examples() if d.text.startswith("Trip"))
     conflict, *days = running.memory.add([replace(plain, spans=[]), *map(marked, DAYS)])
-    fit, late = run._fit, []
+    fit, late = run.fit, []
 
     def interrupted(*arguments, **options):
         late.extend(kintag.load(model).memory.add([marked("The [line|WIRE] is clear.")]))
         return fit(*arguments, **options)
 
-    monkeypatch.setattr(run, "_fit", interrupted)
+    monkeypatch.setattr(run, "fit", interrupted)
     kintag.train(entity_file, output=model, encoder=encoder, epochs=12, memory="knn")
     assert (
         f"Correction {conflict.id} conflicts with the training data at line"

@@ -13,9 +13,7 @@ def train(
     files: Annotated[list[str], Argument(help="Labelled files.")],
     output: o.NewModel,
     dev: o.Dev = None,
-    corrections_from: Annotated[
-        str | None, Option(help="A model whose corrections and terms this one takes over.")
-    ] = None,
+    corrections_from: o.CorrectionsFrom = None,
     resume: Annotated[bool, Option("--resume", help="Continue an interrupted run.")] = False,
     quiet: o.Quiet = False,
     format: o.From = None,
@@ -49,6 +47,7 @@ def train(
     text: Annotated[list[str] | None, setting("text", o.LATTICE)] = None,
     lattice_layers: Annotated[int | None, setting("lattice_layers", o.LATTICE)] = None,
     positions: Annotated[settings.Positions | None, setting("positions", o.LATTICE)] = None,
+    longest_gram: Annotated[int | None, setting("longest_gram", o.LATTICE)] = None,
 ) -> None:
     """Train a model on labelled files."""
     arguments = given(locals())

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+from pydantic import BaseModel
 from typer import Argument, Option
 
 from kintag import settings
@@ -12,6 +13,9 @@ Model = Annotated[Path, Argument(help="A model folder.")]
 NewModel = Annotated[Path, Option("-o", "--output", help="The model folder to write.")]
 Output = Annotated[Path | None, Option("-o", "--output", help="Default: standard output.")]
 Dev = Annotated[str | None, Option(help="Labelled file to tune on. Default: a held-out tenth.")]
+CorrectionsFrom = Annotated[
+    str | None, Option(help="A model whose corrections and terms this one takes over.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Quiet = Annotated[bool, Option("--quiet", help="No progress or notes.")]
 Strict = Annotated[bool, Option("--strict", help="Don't repair ill-formed tag sequences.")]
@@ -35,9 +39,9 @@ TagColumn = Annotated[int | None, Option(help="Counted from 1.", rich_help_panel
 LATTICE = "The lattice"
 
 
-def setting(name: str, panel: str = "Settings") -> Any:
-    """The option for a field of Settings, which holds its help, its default and its checks."""
-    field = Settings.model_fields[name]
+def setting(name: str, panel: str = "Settings", of: type[BaseModel] = Settings) -> Any:
+    """The option for a field of the settings, which holds its help, its default and its checks."""
+    field = of.model_fields[name]
     default = "" if field.default in (None, ()) else f" Default: {field.default}."
     return Option(help=f"{field.description}{default}", rich_help_panel=panel)
 

@@ -12,10 +12,10 @@ from kintag.nn.keys import keys_of, projection
 from kintag.nn.layers import rows_at
 from kintag.nn.transformer import FineTuned
 from kintag.settings import Positions, Unit
-from kintag.text.tables import GRAM_ROWS, KIND_ROWS, TOKEN_ROWS
+from kintag.text.tables import GRAM_ROWS, KIND_ROWS, TOKEN_ROWS, long_gram_places
 
 _GRAM_WIDTH, _KIND_WIDTH = 32, 64
-N_GRAMS = {"character": 2, "word": 7}  # pairs of rows; see text.tables.gram_rows
+_N_GRAMS = {"character": 2, "word": 7}  # pairs of rows; see text.tables.gram_rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +27,11 @@ class Architecture:
     width: int = 128
     hidden_width: int = 256
     n_heads: int = 4
+    longest_gram: int = 2
+
+    @property
+    def n_grams(self) -> int:
+        return _N_GRAMS[self.unit] + len(long_gram_places(self.longest_gram))
 
 
 class Dropout(nn.Module):
@@ -102,7 +107,7 @@ class LatticeTagger(nn.Module):
         self.shape = shape
         width, depth = shape.width, shape.n_layers
         self.tables = Tables()
-        n_inputs = KEY_HALF + _KIND_WIDTH + N_GRAMS[shape.unit] * _GRAM_WIDTH
+        n_inputs = KEY_HALF + _KIND_WIDTH + shape.n_grams * _GRAM_WIDTH
         self.token_input = nn.Linear(n_inputs, width)
         self.word_input = nn.Linear(_GRAM_WIDTH + _KIND_WIDTH, width)
         self.local_norm = nn.LayerNorm(width)

@@ -21,7 +21,7 @@ class Reporter:
     @contextmanager
     def progress(self, title: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
         """Show how far a job is and the time left. Yields a function that advances it."""
-        if not (self._console.is_terminal or self._console.is_jupyter):
+        if self._console.quiet or not (self._console.is_terminal or self._console.is_jupyter):
             yield self._logged(title, total, done)
             return
         from rich.progress import Progress  # kept off the start-up path of tagging

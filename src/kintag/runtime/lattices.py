@@ -34,6 +34,7 @@ class Lattices:
     forms: HashArray  # (tokens,)
     shapes: HashArray  # (tokens,)
     grams: HashArray  # (tokens, grams): the bigrams to the right and left; cased form; affixes
+    long_grams: HashArray | None  # (tokens, places): see tables.long_gram_places
     matched: HashArray  # (tokens,) what lexicons match on
     room: IntArray  # (tokens,) the tokens left in each one's sentence, itself included
     words: Words  # sorted by head
@@ -59,9 +60,12 @@ class Lattices:
     def _token_rows(self) -> dict[str, IntArray]:
         shapes = tables.one_row(self.shapes[:, None], tables.KIND_ROWS)
         edges = tables.edge_rows(self.words, len(self.forms), self.n_sources)
+        grams = tables.gram_rows(self.grams)
+        if self.long_grams is not None:
+            grams = np.concatenate([grams, tables.two_rows(self.long_grams, tables.GRAM_ROWS)], 1)
         return {
             "forms": tables.two_rows(self.forms, tables.TOKEN_ROWS),
-            "grams": tables.gram_rows(self.grams),
+            "grams": grams,
             "kinds": np.concatenate([shapes, edges], axis=1),
         }
 
@@ -121,6 +125,7 @@ class Lattices:
 class Latticer:
     hasher: Hasher
     window: int
+    longest_gram: int = 2
     label_hashes: Sequence[int] = ()  # by which the model knows its labels
     lexicons: Sequence[Lexicon] = ()
     terms: Lexicon | None = None  # added since training; they overrule mentions
@@ -150,10 +155,12 @@ class Latticer:
             pieced, table = None, self._windows(sentences)
         else:
             pieced, table = self.piecer(texts).widened()
+        longest = self.longest_gram
         return Lattices(
             forms=forms,
             shapes=features[:, SHAPE],
             grams=np.concatenate([chain(*pairs), features[:, CASED:]], axis=1),
+            long_grams=tables.long_grams(forms, room, longest) if longest > 2 else None,
             matched=matched,
             room=room,
             words=found,
@@ -192,8 +199,13 @@ class Latticer:
 
     @property
     def hashing(self) -> Hashing:
-        key, labels = self.hasher.key.hex(), list(self.label_hashes)
-        return Hashing(version=HASH_VERSION, key=key, window=self.window, labels=labels)
+        return Hashing(
+            version=HASH_VERSION,
+            key=self.hasher.key.hex(),
+            window=self.window,
+            longest_gram=self.longest_gram,
+            labels=list(self.label_hashes),
+        )
 
     @property
     def framing(self) -> Framing | None:
@@ -221,6 +233,7 @@ class Latticer:
             hasher=hasher,
             label_hashes=hashing.labels or label_hashes(manifest.labels, hasher),
             window=hashing.window,
+            longest_gram=hashing.longest_gram,
             lexicons=[Lexicon.load(p) for name in _FILES.values() if (p := folder / name).exists()],
             piecer=piecer,
         )

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from kintag.arrays import FloatArray
 from kintag.memory.vote import Neighbours, mix, vote
 from kintag.runtime.confidence import Confidence
-from kintag.settings import GraphForm, MemoryMode, Precision, Task, Unit
+from kintag.settings import LONGEST_GRAM, GraphForm, MemoryMode, Precision, Task, Unit
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 BUILD_NAME = r"^[0-9a-f]{16}$"
 _FileName = Annotated[str, Field(pattern=r"^[\w-][\w.-]*$")]
 
@@ -39,6 +39,7 @@ class Hashing(_Part):
     version: Literal[1]
     key: str = Field(pattern=r"^([0-9a-f]{2}){1,64}$")
     window: int = Field(ge=2)
+    longest_gram: int = Field(default=2, ge=2, le=LONGEST_GRAM)
     labels: list[int] | None = None  # the hashes of the labels' names at training
 
 

@@ -1,5 +1,7 @@
 """From hashes to rows of the lattice's three embedding tables, whose sizes are fixed."""
 
+from functools import reduce
+
 import numpy as np
 
 from kintag.arrays import HashArray, IntArray, runs
@@ -28,6 +30,28 @@ def gram_rows(grams: HashArray) -> IntArray:
     affixes = one_row(grams[:, N_PAIRED:], GRAM_ROWS)
     pairs = affixes.reshape(len(grams), affixes.shape[1] // 2, 2)
     return np.concatenate([two_rows(grams[:, :N_PAIRED], GRAM_ROWS), pairs], axis=1)
+
+
+def long_gram_places(longest: int) -> list[tuple[int, int]]:
+    """The longer n-grams that a token has besides its bigrams: a length, and its place in each."""
+    edges = [(length, place) for length in range(3, longest + 1) for place in (0, length - 1)]
+    return [(3, 1), *edges] if edges else []
+
+
+def long_grams(forms: HashArray, room: IntArray, longest: int) -> HashArray:
+    """(tokens, places). What lies beyond a token's sentence counts as blank."""
+    before = np.append(1, room[:-1])[: len(room)] == 1  # whether each token starts a sentence
+    positions = np.arange(len(forms))
+    depth = positions - np.maximum.accumulate(positions * before)
+    near = {
+        shift: forms.take(positions + shift, mode="clip") * ((-depth <= shift) & (shift < room))
+        for shift in range(1 - longest, longest)
+    }
+    columns = [
+        reduce(chain, [near[i - place] for i in range(length)])
+        for length, place in long_gram_places(longest)
+    ]
+    return np.stack(columns, axis=1)
 
 
 def word_kind_rows(words: Words) -> IntArray:

@@ -16,7 +16,7 @@ from kintag.text.tagset import UNKNOWN
 # Gives an epoch's windows, always the same ones but perhaps with noise, and each token's target.
 Epoch = Callable[[np.random.Generator], tuple[Windows, IntArray]]
 BATCH_SUBWORDS, BATCH_TOKENS = 400, 800  # for a transformer, and for the lattice alone
-_FEWEST_BATCHES = 8  # an epoch; a tiny corpus gets smaller batches
+FEWEST_BATCHES = 8  # an epoch; a tiny corpus gets smaller batches
 # Until a model knows what lies outside any span, it would as soon give that text an open label.
 _STRICT_STEPS = 40
 
@@ -40,6 +40,7 @@ class Batches:
         *,
         size: int,
         seed: int,
+        fewest: int = FEWEST_BATCHES,
         also_allowed: Callable[[IntArray], BoolArray] | None = None,
     ) -> None:
         """`lengths` are those of the windows, and a batch's add up to about `size`."""
@@ -48,7 +49,7 @@ class Batches:
         self._seed = seed
         self._lengths = lengths
         self.n_positions = int(lengths.sum())
-        wanted = max(-(-self.n_positions // size), _FEWEST_BATCHES)
+        wanted = max(-(-self.n_positions // size), fewest)
         # Every epoch has the same number of batches, because the cuts are at fixed ranks.
         totals = np.sort(lengths).cumsum()
         self._cuts = np.flatnonzero(np.diff((totals - 1) * wanted // self.n_positions)) + 1

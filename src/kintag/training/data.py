@@ -77,7 +77,7 @@ def gather(
     dev_file: StrPath | None,
     reading: Reading,
     *,
-    previous: Path,
+    previous: Path | None,
     reporter: Reporter,
 ) -> Data:
     """Read the training and dev files. `previous` may hold a model whose dev split carries over."""
@@ -109,7 +109,8 @@ def gather(
             documents += parts
             sources += [None if group is None else (number, str(group))] * len(parts)
     if dev_file is None:
-        train, dev = _held_out(documents, sources, task, ModelFolder(previous), reporter)
+        folder = None if previous is None else ModelFolder(previous)
+        train, dev = _held_out(documents, sources, task, folder, reporter)
     else:
         dev = [part for whole in labelled[-1] for part in passages(whole, splitter)]
         train = _apart_from(dev, documents, reporter)
@@ -194,11 +195,15 @@ def _held_out(
     documents: list[Document],
     sources: list[object],
     task: Task,
-    previous: ModelFolder,
+    previous: ModelFolder | None,
     reporter: Reporter,
 ) -> Split:
     earlier: list[Document] = []
-    if previous.stamp() is not None and (manifest := previous.manifest(verify=False)).task == task:
+    if (
+        previous
+        and previous.stamp() is not None
+        and (manifest := previous.manifest(verify=False)).task == task
+    ):
         stored_train = previous.store.documents(manifest.build, "train")
         if same_corpus(stored_train, documents):
             earlier = previous.store.documents(manifest.build, "dev")

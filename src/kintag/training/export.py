@@ -15,7 +15,7 @@ from onnx.external_data_helper import convert_model_to_external_data
 from kintag.errors import ModelError
 from kintag.memory.encoded import KEY_HALF
 from kintag.nn.graph import GraphHead
-from kintag.nn.lattice import N_GRAMS, LatticeTagger
+from kintag.nn.lattice import LatticeTagger
 from kintag.nn.network import Tagger, TorchNetwork
 from kintag.nn.transformer import TransformerTagger
 from kintag.runtime.manifest import Framing
@@ -88,7 +88,7 @@ def _export(
 def _example(tagger: Tagger, framing: Framing | None) -> dict[str, torch.Tensor]:
     inputs = {}
     if isinstance(tagger, LatticeTagger):
-        rows = {"forms": (6, 2), "grams": (6, N_GRAMS[tagger.shape.unit], 2), "kinds": (6, 7)}
+        rows = {"forms": (6, 2), "grams": (6, tagger.shape.n_grams, 2), "kinds": (6, 7)}
         rows |= {"word_forms": (8, 2), "word_kinds": (8, 3)}
         inputs = {name: torch.zeros(3, *shape, dtype=torch.int32) for name, shape in rows.items()}
         others = {"spans": (2, 3, 14), "around": (3, 6, 3), "kept": (4,)}

@@ -1,82 +1,106 @@
 """Training the lattice, alone or over a transformer."""
 
 import hashlib
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from kintag.nn.lattice import Architecture, LatticeTagger
-from kintag.runtime.lattices import Latticer
+from kintag.nn.transformer import FineTuned
+from kintag.runtime.lattices import Latticer, Lattices
 from kintag.runtime.pieces import Piecer
-from kintag.settings import LATTICE, Settings
+from kintag.settings import LATTICE, Settings, Unit
 from kintag.text.hashing import Hasher
 from kintag.text.lexicon import GENERAL, LISTED, Words
 from kintag.text.mentions import label_hashes, learn_mentions
 from kintag.training import plan
-from kintag.training.batches import BATCH_SUBWORDS, BATCH_TOKENS, Batches, tagging_loss
+from kintag.training.batches import (
+    BATCH_SUBWORDS,
+    BATCH_TOKENS,
+    FEWEST_BATCHES,
+    Batches,
+    tagging_loss,
+)
+from kintag.training.examples import Examples
 from kintag.training.finetuning import load_transformer
 from kintag.training.lexicons import WordList, general_words, hashed, simplified_forms
 from kintag.training.loop import Group
-from kintag.training.noise import Noise
+from kintag.training.noise import Noise, Strength, strength_for
 from kintag.training.pretraining import pretrain
 from kintag.training.recipe import CRF_RATE, Job, Recipe, trained
 from kintag.training.resources import Resources
 from kintag.training.vectors import start_tables
 
+KEY_BYTES = 16
 _RATE, _TABLE_FACTOR = 3e-3, 10 / 3
 # Weight decay, as its total over an epoch, so that corpora of every size forget alike.
 _DECAY, _TABLE_DECAY, _FEWEST_STEPS = 100, 230, 120
 
 
-def lattice_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe:
-    transformer = None if settings.encoder == LATTICE else load_transformer(job, settings)
-    settings = transformer.settings if transformer else settings
-    reader = _reader(job, settings, resources, transformer.piecer if transformer else None)
+@dataclass(frozen=True)
+class LatticeExamples:
+    reader: Latticer
+    examples: Examples[Lattices]  # each with the mentions that the other examples give it
+    as_terms: Words
+
+    def batches(
+        self, strength: Strength, *, size: int, seed: int, fewest: int = FEWEST_BATCHES
+    ) -> Batches:
+        lattices, tags = self.examples.windows, self.examples.entries["tag"]
+        noise = Noise(lattices, self.as_terms, self.reader.hasher, strength)
+        return Batches(
+            lambda random: (noise(random), tags),
+            lattices.lengths,
+            size=size,
+            seed=seed,
+            fewest=fewest,
+            also_allowed=self.examples.also_allowed,
+        )
+
+
+def public_key(seed: int) -> bytes:
+    """The hash key of a model that is trained in one place."""
+    return hashlib.sha256(b"seed %d" % seed).digest()[:KEY_BYTES]
+
+
+def read_examples(
+    job: Job, settings: Settings, resources: Resources, *, key: bytes, piecer: Piecer | None = None
+) -> LatticeExamples:
+    reader = _reader(job, settings, resources, key, piecer)
     examples = job.examples(reader)
-    lattices, tags = examples.windows, examples.entries["tag"]
+    lattices = examples.windows
     mentions = learn_mentions(
         lattices.matched, lattices.room, examples.kept_tags, job.tagset, reader.hasher
     )
     if settings.mentions:
         reader = replace(reader, lexicons=[*reader.lexicons, mentions.lexicon])
         lattices = replace(lattices, words=Words.joined([lattices.words, mentions.held_out]))
+    return LatticeExamples(reader, replace(examples, windows=lattices), mentions.as_terms)
 
-    chosen = settings.model_dump(include={"lattice_layers", "positions"})
-    shape = Architecture(
-        unit=job.data.unit,
-        n_tags=len(job.tagset),
-        n_layers=chosen["lattice_layers"],
-        positions=chosen["positions"],
-    )
-    body = transformer.body if transformer else None
-    tagger = LatticeTagger(shape, crf=job.crf(settings.head), body=body)
+
+def architecture_of(settings: Settings, unit: Unit, *, n_tags: int) -> Architecture:
+    names = {"lattice_layers": "n_layers", "positions": "positions", "longest_gram": "longest_gram"}
+    chosen = settings.model_dump(include=set(names), exclude_none=True)
+    return Architecture(unit=unit, n_tags=n_tags, **{names[k]: v for k, v in chosen.items()})
+
+
+def new_lattice(job: Job, settings: Settings, body: FineTuned | None = None) -> LatticeTagger:
+    shape = architecture_of(settings, job.data.unit, n_tags=len(job.tagset))
+    return LatticeTagger(shape, crf=job.crf(settings.head), body=body)
+
+
+def lattice_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe:
+    transformer = None if settings.encoder == LATTICE else load_transformer(job, settings)
+    settings = transformer.settings if transformer else settings
+    piecer = transformer.piecer if transformer else None
+    read = read_examples(job, settings, resources, key=public_key(settings.seed), piecer=piecer)
+    tagger = new_lattice(job, settings, transformer.body if transformer else None)
     if not job.is_resumed:
-        start_tables(tagger.tables, settings, reader.hasher, lattices, job)
+        start_tables(tagger.tables, settings, read.reader.hasher, read.examples.windows, job)
     tagger.to(job.device)
-
-    noise = Noise(lattices, mentions.as_terms, reader.hasher, job.data.task)
-    size = BATCH_SUBWORDS if transformer else BATCH_TOKENS
-    batches = Batches(
-        lambda r: (noise(r), tags),
-        lattices.lengths,
-        size=size,
-        seed=settings.seed,
-        also_allowed=examples.also_allowed,
-    )
-    n_epochs = plan.n_epochs if transformer else plan.n_lattice_epochs
-    epochs = settings.epochs or n_epochs(batches.n_positions, batches.per_epoch)
-    groups = partial(lattice_groups, tagger, rate=None if transformer else settings.learning_rate)
     if resources.texts and not job.is_resumed:
-        pretrain(tagger, groups, reader, resources.texts, job, seed=settings.seed)
-    recipe = Recipe(
-        title="the lattice",
-        settings=settings.model_copy(update={"epochs": epochs}),
-        tagger=tagger,
-        reader=reader,
-        examples=replace(examples, windows=lattices),
-        batches=batches,
-        groups=groups(batches.per_epoch),
-        loss=lambda batch: tagging_loss(tagger, batch) * batch.weight,
-    )
+        groups = partial(lattice_groups, tagger, rate=_rate(tagger, settings))
+        pretrain(tagger, groups, read.reader, resources.texts, job, seed=settings.seed)
+    recipe = recipe_for(tagger, read, job, settings)
     if transformer is None:
         return recipe
     return replace(
@@ -85,6 +109,34 @@ def lattice_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe
         groups=recipe.groups | transformer.groups(),
         prepare=partial(transformer.cache, job.reporter),
     )
+
+
+def recipe_for(
+    tagger: LatticeTagger, read: LatticeExamples, job: Job, settings: Settings
+) -> Recipe:
+    is_alone = tagger.body is None
+    batches = read.batches(
+        strength_for(job.data.task, len(read.examples.entries)),
+        size=BATCH_TOKENS if is_alone else BATCH_SUBWORDS,
+        seed=settings.seed,
+    )
+    n_epochs = plan.n_lattice_epochs if is_alone else plan.n_epochs
+    epochs = settings.epochs or n_epochs(batches.n_positions, batches.per_epoch)
+    return Recipe(
+        title="the lattice",
+        settings=settings.model_copy(update={"epochs": epochs}),
+        tagger=tagger,
+        reader=read.reader,
+        examples=read.examples,
+        batches=batches,
+        groups=lattice_groups(tagger, batches.per_epoch, rate=_rate(tagger, settings)),
+        loss=lambda batch: tagging_loss(tagger, batch) * batch.weight,
+    )
+
+
+def _rate(tagger: LatticeTagger, settings: Settings) -> float | None:
+    """Over a transformer, the setting is the transformer's."""
+    return settings.learning_rate if tagger.body is None else None
 
 
 def lattice_groups(
@@ -101,9 +153,10 @@ def lattice_groups(
     }
 
 
-def _reader(job: Job, settings: Settings, resources: Resources, piecer: Piecer | None) -> Latticer:
+def _reader(
+    job: Job, settings: Settings, resources: Resources, key: bytes, piecer: Piecer | None
+) -> Latticer:
     unit = job.data.unit
-    key = hashlib.sha256(b"seed %d" % settings.seed).digest()[:16]
     hasher = Hasher(key, unit, simplified_forms() if unit == "character" else {})
     lexicons = []
     if settings.general_lexicon:
@@ -114,5 +167,10 @@ def _reader(job: Job, settings: Settings, resources: Resources, piecer: Piecer |
         )
     labels = label_hashes(job.tagset.labels, hasher)
     return Latticer(
-        hasher=hasher, window=settings.window, label_hashes=labels, lexicons=lexicons, piecer=piecer
+        hasher=hasher,
+        window=settings.window,
+        longest_gram=settings.longest_gram or 2,
+        label_hashes=labels,
+        lexicons=lexicons,
+        piecer=piecer,
     )

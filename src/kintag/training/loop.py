@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
@@ -12,6 +12,10 @@ from kintag.errors import KintagError
 
 Batch = TypeVar("Batch")
 _WARM_UP = 0.08  # share of the steps
+
+
+class DivergedError(KintagError):
+    """A loss or a gradient that is not finite."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Group:
     largest_gradient: float | None = 1.0  # by the norm over the whole group
     # Embedding tables may have sparse gradients, and decay towards their starting values.
     are_tables: bool = False
+    betas: tuple[float, float] = (0.9, 0.999)
+    momentum: float | None = None  # for Nesterov's method at a steady rate, instead of AdamW
 
 
 class Trainer(Generic[Batch]):
@@ -44,10 +50,7 @@ class Trainer(Generic[Batch]):
         self.n_steps = n_steps
         self.step = 0
         self._seed = seed
-        self._optimisers = {
-            name: torch.optim.AdamW(group.parameters, weight_decay=group.decay, fused=True)
-            for name, group in self.groups.items()
-        }
+        self._optimisers = {name: _optimiser(group) for name, group in self.groups.items()}
         self._anchors = {
             f"{name}/{i}": parameter.data.clone()
             for name, group in self.groups.items()
@@ -55,8 +58,8 @@ class Trainer(Generic[Batch]):
             if group.are_tables and parameter.any()
         }
 
-    def gradients(self, objective: Callable[[], Tensor]) -> float:
-        """Leave the objective's gradient on the parameters, and return its value."""
+    def gradients(self, *objectives: Callable[[], Tensor]) -> float:
+        """Leave the gradient of the objectives' sum on the parameters, and return its value."""
         self.module.train()
         torch.manual_seed(int(np.random.SeedSequence([self._seed, self.step]).generate_state(1)[0]))
         for group in self.groups.values():
@@ -67,11 +70,14 @@ class Trainer(Generic[Batch]):
                     parameter.grad = torch.zeros_like(parameter)
                 else:
                     parameter.grad.zero_()
-        loss = objective()
-        if not loss.isfinite():
-            raise KintagError("Training diverged. Try a lower --learning-rate.")
-        loss.backward()
-        return loss.item()
+        total = 0.0
+        for objective in objectives:
+            loss = objective()
+            if not loss.isfinite():
+                raise DivergedError("Training diverged. Try a lower --learning-rate.")
+            loss.backward()
+            total += loss.item()
+        return total
 
     def apply(self) -> None:
         """Move each group along the gradient that its parameters hold, and end the step."""
@@ -82,7 +88,8 @@ class Trainer(Generic[Batch]):
             group = self.groups[name]
             if group.largest_gradient is not None:
                 nn.utils.clip_grad_norm_(group.parameters, group.largest_gradient)
-            optimiser.param_groups[0]["lr"] = rate = scale * group.learning_rate
+            rate = group.learning_rate * (scale if group.momentum is None else 1)
+            optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
             for i, parameter in enumerate(group.parameters):
                 if (anchor := self._anchors.get(f"{name}/{i}")) is not None:
@@ -118,9 +125,19 @@ class Trainer(Generic[Batch]):
             storage.copy_(weights[name])
 
     def load_moments(self, moments: Mapping[str, Tensor]) -> None:
-        states = {name: optimiser.state_dict() for name, optimiser in self._optimisers.items()}
+        states: dict[str, dict[str, Any]] = {
+            name: own.state_dict() | {"state": {}} for name, own in self._optimisers.items()
+        }
         for path, value in moments.items():
             name, i, key = path.split("/")
             states[name]["state"].setdefault(int(i), {})[key] = value
         for name, optimiser in self._optimisers.items():
             optimiser.load_state_dict(states[name])
+
+
+def _optimiser(group: Group) -> torch.optim.Optimizer:
+    if group.momentum is not None:
+        return torch.optim.SGD(group.parameters, momentum=group.momentum, nesterov=True)
+    return torch.optim.AdamW(
+        group.parameters, betas=group.betas, weight_decay=group.decay, fused=True
+    )

@@ -35,14 +35,22 @@ _STRONG = Strength(rarity=2, hidden=0.15, hides_words=True, without_mentions=0.3
 _SMALL = 150_000  # tokens; fewer hold so few entities that the model soon knows them by heart
 
 
+def strength_for(task: Task, n_tokens: int) -> Strength:
+    return _STRONG if task == "ner" and n_tokens < _SMALL else _LIGHT
+
+
 class Noise:
-    def __init__(self, lattices: Lattices, as_terms: Words, hasher: Hasher, task: Task) -> None:
-        self._strength = _STRONG if task == "ner" and len(lattices.forms) < _SMALL else _LIGHT
+    def __init__(
+        self, lattices: Lattices, as_terms: Words, hasher: Hasher, strength: Strength
+    ) -> None:
+        self._strength = strength
         self._lattices = lattices
         self._as_terms = as_terms
         self._untyped = term_kinds([None], hasher)
         self._form_odds = self._odds(lattices.forms)
-        self._gram_odds = np.stack([self._odds(column) for column in lattices.grams.T], axis=1)
+        self._gram_odds = self._odds_by_column(lattices.grams)
+        long_grams = lattices.long_grams
+        self._long_odds = None if long_grams is None else self._odds_by_column(long_grams)
 
     def __call__(self, random: np.random.Generator) -> Lattices:
         lattices, words, strength = self._lattices, self._lattices.words, self._strength
@@ -64,10 +72,17 @@ class Noise:
             grams=_swapped(lattices.grams, self._gram_odds, random),
             words=replace(words, hashes=_swapped(words.hashes, self._odds(words.hashes), random)),
         )
+        if lattices.long_grams is not None and self._long_odds is not None:
+            noisy = replace(
+                noisy, long_grams=_swapped(lattices.long_grams, self._long_odds, random)
+            )
         hidden = random.random(n_tokens) < strength.hidden
         if strength.hides_words:
             noisy = replace(noisy, words=noisy.words[~hidden[words.heads]])
         return hide(noisy, hidden, random)
+
+    def _odds_by_column(self, hashes: HashArray) -> FloatArray:
+        return np.stack([self._odds(column) for column in hashes.T], axis=1)
 
     def _odds(self, hashes: HashArray) -> FloatArray:
         _, numbers, counts = np.unique(hashes, return_inverse=True, return_counts=True)
@@ -98,7 +113,12 @@ def hide(
     *,
     with_affixes: bool = False,
 ) -> Lattices:
-    """Swap these tokens' forms, and the bigrams that would give them away."""
+    """Swap these tokens' forms, and the bigrams that would give them away.
+
+    `with_affixes` leaves no trace of them: it swaps their affixes, and all longer n-grams.
+    """
+    if with_affixes and lattices.long_grams is not None:
+        lattices = replace(lattices, long_grams=_swapped(lattices.long_grams, np.ones(1), random))
     grams = np.zeros(lattices.grams.shape, dtype=bool)
     grams[:, : None if with_affixes else N_PAIRED] = hidden[:, None]
     grams[:-1, 0] |= hidden[1:]

@@ -23,6 +23,7 @@ _LATTICE_TOKENS_SEEN, _FEWEST_LATTICE_STEPS = 4_000_000, 400
 _TRANSFORMER_ONLY = ("layers", "trained_layers")
 _LATTICE_ONLY = (
     *("lexicon", "general_lexicon", "mentions", "vectors", "text", "lattice_layers", "positions"),
+    "longest_gram",
 )
 
 
@@ -59,6 +60,8 @@ def with_encoder(settings: Settings, data: Data) -> Settings:
     if encoder == LATTICE or for_lattice or settings.lattice:
         if settings.general_lexicon and data.unit != "character":
             raise KintagError("The general lexicon is Chinese. For other text, pass --lexicon.")
+        if (settings.longest_gram or 2) > 2 and data.unit != "character":
+            raise KintagError("--longest-gram is for text that is tagged by the character.")
         chosen |= {
             "lattice": True,
             "general_lexicon": is_chinese,

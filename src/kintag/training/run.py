@@ -26,9 +26,9 @@ from kintag.training.lattice import lattice_recipe
 from kintag.training.loop import Trainer
 from kintag.training.recipe import Job, Recipe
 from kintag.training.resources import Resources
-from kintag.training.workspace import workspace
+from kintag.training.workspace import Workspace, workspace
 
-_AFTER_TRAINING = {"memory", "memory_tokens", "precision", "threads", "device"} | set(GRAPH_OPTIONS)
+AFTER_TRAINING = {"memory", "memory_tokens", "precision", "threads", "device"} | set(GRAPH_OPTIONS)
 
 
 def train_model(
@@ -41,36 +41,73 @@ def train_model(
     reporter: Reporter,
 ) -> None:
     settings = plan.with_encoder(settings, data)
+    with workspace(inheritance.own.path) as space:
+        is_resumed = resume and space.checkpoint.exists()
+        job = new_job(data, resources, inheritance, settings, space, is_resumed, reporter)
+        if resume and not is_resumed:
+            reporter.note("There is no interrupted run to resume; starting from the beginning.")
+        recipe = new_recipe(job, settings, resources)
+        fit(job, recipe, fingerprint=job.data.fingerprint() + resources.fingerprint())
+        publish(job, recipe, inheritance)
+
+
+def new_job(
+    data: Data,
+    resources: Resources,
+    inheritance: Inheritance,
+    settings: Settings,
+    space: Workspace,
+    is_resumed: bool,
+    reporter: Reporter,
+) -> Job:
     device = plan.device_of(settings)
     if settings.threads:
         torch.set_num_threads(settings.threads)
-    with workspace(inheritance.own.path) as space:
-        is_resumed = resume and space.checkpoint.exists()
-        data = _corrected(data, inheritance, space.record, is_resumed, reporter)
-        report_unknown_labels(data, data.labels, reporter)
-        job = Job(
-            data=data,
-            tagset=TagSet(data.labels, data.task, data.unit),
-            splitter=data.splitter(),
-            device=device,
-            space=space,
-            is_resumed=is_resumed,
-            encoding=resources.encoding,
-            reporter=reporter,
-        )
-        if resume and not job.is_resumed:
-            reporter.note("There is no interrupted run to resume; starting from the beginning.")
-        torch.manual_seed(settings.seed)
-        if settings.lattice:
-            recipe = lattice_recipe(job, settings, resources)
-        else:
-            recipe = transformer_recipe(job, settings)
-        pipeline = _fit(job, recipe, fingerprint=data.fingerprint() + resources.fingerprint())
-        pipeline = _with_kept_terms(pipeline, inheritance, reporter)
-        builder = Builder(
-            pipeline, data, recipe.examples, recipe.settings, draft=space.draft, reporter=reporter
-        )
-        builder.publish(recipe.tagger, inheritance)
+    data = _corrected(data, inheritance, space.record, is_resumed, reporter)
+    report_unknown_labels(data, data.labels, reporter)
+    return Job(
+        data=data,
+        tagset=TagSet(data.labels, data.task, data.unit),
+        splitter=data.splitter(),
+        device=device,
+        space=space,
+        is_resumed=is_resumed,
+        encoding=resources.encoding,
+        reporter=reporter,
+    )
+
+
+def new_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe:
+    torch.manual_seed(settings.seed)
+    if settings.lattice:
+        return lattice_recipe(job, settings, resources)
+    return transformer_recipe(job, settings)
+
+
+def pipeline_of(job: Job, recipe: Recipe) -> Pipeline:
+    """Tags with the recipe's network as it is now."""
+    crf = recipe.tagger.crf
+    learned = None if crf is None else crf.transitions.detach().cpu().numpy()
+    return Pipeline(
+        tagset=job.tagset,
+        splitter=job.splitter,
+        reader=recipe.reader,
+        network=TorchNetwork(recipe.tagger),
+        decoder=Decoder(job.tagset, learned),
+    )
+
+
+def publish(job: Job, recipe: Recipe, inheritance: Inheritance) -> None:
+    pipeline = _with_kept_terms(pipeline_of(job, recipe), inheritance, job.reporter)
+    builder = Builder(
+        pipeline,
+        job.data,
+        recipe.examples,
+        recipe.settings,
+        draft=job.space.draft,
+        reporter=job.reporter,
+    )
+    builder.publish(recipe.tagger, inheritance)
 
 
 def _corrected(
@@ -85,7 +122,7 @@ def _corrected(
     return with_corrections(data, corrections, inheritance.renames(), reporter)
 
 
-def _fit(job: Job, recipe: Recipe, *, fingerprint: str) -> Pipeline:
+def fit(job: Job, recipe: Recipe, *, fingerprint: str) -> None:
     tagger, settings, batches, reporter = (
         recipe.tagger,
         recipe.settings,
@@ -93,21 +130,11 @@ def _fit(job: Job, recipe: Recipe, *, fingerprint: str) -> Pipeline:
         job.reporter,
     )
 
-    def pipeline() -> Pipeline:
-        learned = None if tagger.crf is None else tagger.crf.transitions.detach().cpu().numpy()
-        return Pipeline(
-            tagset=job.tagset,
-            splitter=job.splitter,
-            reader=recipe.reader,
-            network=TorchNetwork(tagger),
-            decoder=Decoder(job.tagset, learned),
-        )
-
     def dev_score(dev: DevSet) -> float:
-        dev.pipeline = pipeline()
+        dev.pipeline = pipeline_of(job, recipe)
         return dev.score(dev.pipeline.encode(dev.prepared.windows, ("scores",))[1])
 
-    dev = DevSet(job.data, pipeline()) if job.data.dev else None
+    dev = DevSet(job.data, pipeline_of(job, recipe)) if job.data.dev else None
     assert settings.epochs is not None
     n_steps = settings.epochs * batches.per_epoch
     trainer = Trainer(tagger, recipe.groups, batches, n_steps=n_steps, seed=settings.seed)
@@ -115,7 +142,7 @@ def _fit(job: Job, recipe: Recipe, *, fingerprint: str) -> Pipeline:
         f"Training {recipe.title} on {job.device}, for up to {settings.epochs} epochs of "
         f"{len(recipe.examples.entries):,} tokens."
     )
-    fingerprint += settings.model_dump_json(exclude=_AFTER_TRAINING)
+    fingerprint += settings.model_dump_json(exclude=AFTER_TRAINING)
     checkpoint, best = Checkpoint(job.space.checkpoint, fingerprint), Best()
     if job.is_resumed:
         best = checkpoint.restore(trainer)
@@ -132,7 +159,6 @@ def _fit(job: Job, recipe: Recipe, *, fingerprint: str) -> Pipeline:
         checkpoint=checkpoint,
         reporter=reporter,
     )
-    return pipeline()
 
 
 def _with_kept_terms(pipeline: Pipeline, inheritance: Inheritance, reporter: Reporter) -> Pipeline:

@@ -37,7 +37,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         train, dev, test = corpora.splits(corpus, args.data, scratch := Path(folder))
         if args.dictionary:
-            dictionary(kintag.read(train), kintag.read(test))
+            show("dictionary", dictionary(kintag.read(train), kintag.read(test)))
             return
         options += ["--dev", dev] if dev else []
         options += ["--text", corpora.power_raw(args.data, scratch)] if args.regulations else []
@@ -82,7 +82,7 @@ def show(title: str, scores: kintag.Scores) -> float:
     return 100 * scores.overall.f1
 
 
-def dictionary(train: list[kintag.Document], test: list[kintag.Document]) -> None:
+def dictionary(train: list[kintag.Document], test: list[kintag.Document]) -> kintag.Scores:
     """The longest match over the training mentions, each with its commonest label."""
     counts = defaultdict(Counter)
     for document in train:
@@ -95,7 +95,7 @@ def dictionary(train: list[kintag.Document], test: list[kintag.Document]) -> Non
         spans = [kintag.Span(*m.span(), counts[m[0]].most_common(1)[0][0], m[0]) for m in matches]
         return kintag.Document(text, spans)
 
-    show("dictionary", score(test, [tag(document.text) for document in test], "ner"))
+    return score(test, [tag(document.text) for document in test], "ner")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
+from kintag import federate
 from kintag.api import audit, evaluate, export, import_model, load, read, suggest, train
 from kintag.document import Document, Evidence, Span, Token
 from kintag.errors import InputError, KintagError, ModelError
@@ -35,6 +36,7 @@ __all__ = [
     "audit",
     "evaluate",
     "export",
+    "federate",
     "import_model",
     "load",
     "read",

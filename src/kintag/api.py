@@ -77,7 +77,7 @@ def train(
     **options: Any,
 ) -> Tagger:
     """Train on labelled files and save the model. Options are fields of `Settings` or `Reading`."""
-    reading, settings = _split(options)
+    reading, settings = split_options(options)
     folder, reporter = Path(output), Reporter(quiet=quiet)
     check_output(folder)
     data = gather(files, dev, reading, previous=folder, reporter=reporter)
@@ -104,7 +104,7 @@ def import_model(
     **options: Any,
 ) -> Tagger:
     """Make a model folder from a Hugging Face token-classification model, by name or folder."""
-    reading, settings = _split(options | {"encoder": str(source)})
+    reading, settings = split_options(options | {"encoder": str(source)})
     folder, reporter = Path(output), Reporter(quiet=quiet)
     check_output(folder)
     data = None
@@ -124,7 +124,7 @@ def import_model(
     return load(folder, threads=settings.threads)
 
 
-def _split(options: dict[str, Any]) -> tuple[Reading, Settings]:
+def split_options(options: dict[str, Any]) -> tuple[Reading, Settings]:
     names = Reading.model_fields.keys()
     reading = Reading.checked(**{key: value for key, value in options.items() if key in names})
     settings = Settings.checked(

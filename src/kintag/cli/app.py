@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from kintag.cli import demo, files, labels, making, measuring, memory, reviewing, tagging, terms
+from kintag.cli import (
+    demo,
+    federating,
+    files,
+    labels,
+    making,
+    measuring,
+    memory,
+    reviewing,
+    tagging,
+    terms,
+)
 from kintag.errors import KintagError
 from kintag.render.progress import Reporter
 
@@ -26,6 +37,7 @@ app.command()(files.inspect)
 app.command()(reviewing.audit)
 app.command()(reviewing.suggest)
 app.command()(making.export)
+app.add_typer(federating.app, name="federate")
 app.add_typer(memory.app, name="memory")
 app.add_typer(labels.app, name="labels")
 app.add_typer(terms.app, name="terms")

@@ -1,18 +1,20 @@
 """Printing documents, scores and descriptions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
 from typing import Any, TextIO
 
 from rich.text import Text
 
 from kintag.document import Document, Evidence, Source
+from kintag.federate import SiteResult
 from kintag.formats.corpus import Remarks
 from kintag.formats.jsonl import dumps
 from kintag.formats.writing import serialise
 from kintag.render import terminal
 from kintag.render.progress import Reporter
 from kintag.scoring.counts import Counts
-from kintag.scoring.scores import Scores
+from kintag.scoring.scores import Scores, metric_of
 from kintag.settings import Format, Scheme, Task
 from kintag.workflows.auditing import Finding
 
@@ -112,6 +114,34 @@ def show_scores(scores: Scores, *, scheme: Scheme | None, strict: bool) -> None:
 def _row(name: str, counts: Counts) -> list[str]:
     rates = (counts.precision, counts.recall, counts.f1)
     return [name, *(f"{100 * rate:.2f}" for rate in rates), f"{counts.gold:,}", f"{counts.found:,}"]
+
+
+def show_sites(results: Sequence[SiteResult]) -> None:
+    columns = {
+        title: [getattr(result, title) for result in results]
+        for title in ("alone", "federated", "pooled")
+    }
+    rates = {
+        title: [None if scores is None else 100 * scores.overall.f1 for scores in own]
+        for title, own in columns.items()
+        if any(own)
+    }
+    for own in rates.values():
+        own.append(fmean(rate for rate in own if rate is not None))
+    leads = [(result.name, f"{result.n_texts:,}") for result in results]
+    rows = [
+        (*lead, *("-" if own[i] is None else f"{own[i]:.2f}" for own in rates.values()))
+        for i, lead in enumerate([*leads, ("mean", "")] if rates else leads)
+    ]
+    screen = terminal.console()
+    scored = next(filter(None, columns["federated"]), None)
+    screen.print(f"Dev {metric_of(scored.task)}:" if scored else "There is no dev set to score on.")
+    screen.print(terminal.table(("", "texts", *rates), rows), soft_wrap=False)
+
+
+def show_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(terminal.printable(line))
 
 
 def show_description(description: Mapping[str, Any]) -> None:

@@ -1,0 +1,1 @@
+"""Training one lattice across sites that keep their text."""

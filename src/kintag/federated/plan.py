@@ -47,11 +47,12 @@ class Plan:
     def rounds_an_epoch(self) -> float:
         return self.steps_an_epoch / self.local_steps
 
-    @property
-    def ends_alone(self) -> bool:
-        """Whether each site goes on by itself, to learn what the rounds couldn't teach it."""
+    def ends_alone(self, site: str) -> bool:
+        """Whether a site goes on by itself, to learn what the rounds couldn't teach it."""
         is_short = self.n_rounds * self.local_steps < _SETTLED_STEPS
-        return self.noise is not None or self.n_folds > 1 or is_short
+        # Folds are sized for the smaller sites' text, and leave a dominant one too few rows.
+        is_cramped = self.n_folds > 1 and self.shares[site] > 0.5
+        return self.noise is not None or is_short or is_cramped
 
     @property
     def site_noise(self) -> float:

@@ -32,7 +32,7 @@ from kintag.training.run import fit
 from kintag.training.vectors import start_tables
 
 # What is rare at one site may be common among them all, so rarity counts for little.
-_STRENGTH = Strength(rarity=0.2, hidden=0.1, hides_words=False, without_mentions=0.3)
+_STRENGTH = Strength(rarity=0.2, hidden=0.1, hides_words=False, without_mentions=0.5)
 _DECAY = 0.2  # of the usual weight decay
 _LARGEST_BATCH = 2 * BATCH_TOKENS  # a larger step is taken in parts
 _NOISY_PEAK = 16  # deviations of the noise
@@ -44,7 +44,7 @@ class Site:
         job, settings, resources = party.job, party.settings, party.resources
         self._job, self._settings, self.plan = job, settings, plan
         self._secret = secret = derive(secret, f"{key.hex()} {plan}")  # no two runs share a draw
-        self._share = plan.shares[name]
+        self._share, self._ends_alone = plan.shares[name], plan.ends_alone(name)
         self._read = read = read_examples(job, settings, resources, key=key)
         if plan.noise is not None:  # through the mentions, a sentence sways the others' gradients
             bare = settings.model_copy(update={"mentions": False})
@@ -100,7 +100,7 @@ class Site:
         """The finished network, ready to be published."""
         settings, job = self._settings, self._job
         recipe = recipe_for(self.tagger, self._read, job, settings)
-        if self.plan.ends_alone:
+        if self._ends_alone:
             space = replace(job.space, checkpoint=job.space.checkpoint.with_stem("alone"))
             recipe = replace(recipe, title="the lattice on this site's own text")
             fit(replace(job, space=space, is_resumed=False), recipe, fingerprint="")

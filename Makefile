@@ -14,7 +14,8 @@ test: $(VENV)/installed
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# Downloads hub models. The tests on public corpora run when KINTAG_DATA names their folder.
+# Starts NVFlare on loopback, and downloads hub models.
+# The tests on public corpora run when KINTAG_DATA names their folder.
 test-external: $(VENV)/installed
 	$(BIN)/pytest -m external
 

@@ -14,10 +14,10 @@ test: $(VENV)/installed
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# Starts NVFlare on loopback, and downloads hub models.
+# Trains for longer, starts NVFlare on loopback, and downloads hub models.
 # The tests on public corpora run when KINTAG_DATA names their folder.
 test-external: $(VENV)/installed
-	$(BIN)/pytest -m external
+	$(BIN)/pytest -m "external or slow"
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

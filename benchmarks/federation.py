@@ -33,6 +33,7 @@ def main() -> None:
     parser.add_argument("--subsets", action="store_true", help="a site keeps 2/3 of the labels")
     parser.add_argument("--share", type=float, default=1, help="of the training data to use")
     parser.add_argument("--baselines", type=int, default=0, help="sites to train alone too")
+    parser.add_argument("--scored", type=int, help="federated sites to score; default: all")
     parser.add_argument("--pooled", action="store_true")
     parser.add_argument("--no-federation", action="store_true")
     parser.add_argument("--longest-gram", type=int, help="of the baselines")
@@ -51,7 +52,9 @@ def main() -> None:
         simulation = Simulation(holdings, own, settings, QUIET)
         if not args.no_federation:
             started = time.perf_counter()
-            summary, scores = simulation.federated(Path(folder), exposed=args.paper, save=False)
+            with simulation.run(Path(folder), exposed=args.paper) as (summary, members):
+                names = list(members)[: args.scored]
+                scores = {name: simulation.finish(name, members[name])[1] for name in names}
             minutes, megabytes = (time.perf_counter() - started) / 60, summary.n_bytes / 1e6
             print(f"{summary.plan.describe()} {megabytes:.1f} MB a round, {minutes:.1f} minutes.")
             show("federated", scores)

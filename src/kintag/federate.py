@@ -166,6 +166,7 @@ def join(
 ) -> Tagger:
     """Take part as a site, and save the site's model. An interrupted run goes on."""
     (opened, settings), (reading, own) = _open(kit, wait), _own(options)
+    opened.check_is_site()
     folder, reporter = Path(output), Reporter(quiet=quiet)
     check_output(folder)
     data = gather(files, dev, reading, previous=folder, reporter=reporter)

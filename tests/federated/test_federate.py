@@ -34,6 +34,7 @@ def test_simulate_prints_each_site_alone_federated_and_pooled(files, tmp_path, u
     assert "MB a round" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_site_learns_names_that_only_the_others_have(tmp_path, unsaved):
     """Names are made up, so only having met one tells a site from a part."""
     documents = list(tiny.chinese_entities(900))

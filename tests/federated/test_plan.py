@@ -9,7 +9,7 @@ from kintag.text.tables import GRAM_ROWS
 
 
 def plan(sizes, *, exposed=False, **settings):
-    profiles = {f"s{i}": Profile("ner", "character", True, n, 30 * n) for i, n in enumerate(sizes)}
+    profiles = {f"s{i}": Profile("ner", "character", n, 30 * n) for i, n in enumerate(sizes)}
     return make_plan(Federation(**settings), profiles, exposed=exposed)
 
 
@@ -28,7 +28,7 @@ def test_every_round_holds_enough_text_without_its_largest_site(sizes, local_ste
         return
     n_tokens = 30 * (sum(sizes) - max(sizes)) * min(1 / made.rounds_an_epoch, 1)
     assert n_tokens * GRAMS_A_TOKEN / (GRAM_ROWS / made.n_folds) >= LEAST_LOAD - 1e-9
-    assert made.local_steps == (local_steps or made.local_steps)
+    assert made.local_steps == (local_steps or made.local_steps) or made.n_rounds == 1
     assert made.n_rounds / made.rounds_an_epoch >= (epochs or 5) - 1e-9
     assert sum(made.shares.values()) == pytest.approx(1)
 
@@ -45,8 +45,10 @@ def test_too_small_a_round_is_refused_with_the_steps_that_would_do():
 def test_too_few_sites_or_too_little_text_is_refused_with_the_reason():
     with pytest.raises(KintagError, match=r"3 sites or more.*taking its own from the sum"):
         plan([5000, 5000])
-    with pytest.raises(KintagError, match="Without the largest site there are 300 tokens"):
-        plan([50_000, 5, 5])
+    with pytest.raises(KintagError, match="Without the largest site there are 480 tokens"):
+        plan([50_000, 6, 5, 5])
+    with pytest.raises(KintagError, match="All but two of the sites have 30 tokens"):
+        plan([5000, 5000, 1])
 
 
 def test_the_paper_s_scheme_takes_64_sentences_a_round():
@@ -55,8 +57,8 @@ def test_the_paper_s_scheme_takes_64_sentences_a_round():
 
 
 def test_sites_of_another_task_or_script_are_named():
-    ours = Profile("ner", "character", True, 1000, 30_000)
-    for odd in (Profile("pos", "character", True, 9, 99), Profile("ner", "word", False, 9, 99)):
+    ours = Profile("ner", "character", 1000, 30_000)
+    for odd in (Profile("pos", "character", 9, 99), Profile("ner", "word", 9, 99)):
         with pytest.raises(KintagError, match=r"a .* c "):
             make_plan(Federation(), {"a": ours, "b": ours, "c": odd}, exposed=False)
 

@@ -66,7 +66,7 @@ def test_a_killed_coordinator_applies_no_round_twice(kind, skip, sites, undistur
 
 def test_a_run_goes_back_to_the_newest_round_that_every_party_holds(sites, undisturbed):
     sites.serve_until("west", "end")
-    next(sites.folder.glob(".south*/rounds/*/3.safetensors")).unlink()
+    next(sites.folder.glob(".south*/rounds/*/3.safetensors")).write_bytes(b"")
     sites.start("south")
     sites.serve()
     assert_same_models(sites, undisturbed)
@@ -158,7 +158,7 @@ def test_a_site_enforces_the_minimum_by_itself(sites):
     keys = {name: hello["key"] for name, hello in hellos.items()}
     meet = Message("meet", {"profiles": profiles, "keys": keys, "round": None})
     assert Message.decode(sites.members["west"].handle(meet.encode())).kind == "refused"
-    assert "hide one site's words" in str(sites.members["west"].failure)
+    assert "All but two of the sites" in str(sites.members["west"].failure)
 
 
 def test_the_coordinator_sees_no_text_label_key_or_single_update(undisturbed):
@@ -176,3 +176,17 @@ def test_the_coordinator_sees_no_text_label_key_or_single_update(undisturbed):
         top_bytes = reply.array.view(np.uint8)[3::4]
         top_bytes = np.bincount(top_bytes, minlength=256) / len(top_bytes)
         assert np.abs(256 * top_bytes - 1).max() < 0.25
+
+
+def test_when_one_site_changes_its_data_no_other_repeats_its_update(tmp_path, undisturbed):
+    """Or the difference of the two runs' sums would be that site's alone."""
+
+    def relabelled(name):
+        first, *others = corpus(name).train
+        return replace(corpus(name), train=[replace(first, spans=[]), *others])
+
+    sites = Sites(tmp_path, data=lambda n: relabelled(n) if n == "west" else corpus(n), **SHORT)
+    sites.serve_until("west", "start")
+    ours, theirs = (run.members["south"].site.trainer.batch(0) for run in (sites, undisturbed))
+    assert not np.isin(ours.inputs["forms"], theirs.inputs["forms"]).all()
+    assert not np.array_equal(ours.targets, theirs.targets)

@@ -8,6 +8,7 @@ from federating import SIZES, Sites
 from kintag.federated import site as site_module
 from kintag.federated.coordinator import Coordinator
 from kintag.nn.lattice import Dropout
+from kintag.text.tagset import TagSet
 from kintag.training.batches import tagging_loss
 
 
@@ -108,3 +109,23 @@ def test_the_other_sites_noise_alone_is_what_the_accountant_was_promised(tmp_pat
     first, second = (10 * total for total in aggregates)
     assert first.std() * (2 / 3) ** 0.5 == pytest.approx(plan.noise, rel=0.01)
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.01
+
+
+@pytest.mark.parametrize("settings", [{}, {"epsilon": 8, "batch": 20}])
+def test_an_update_owes_nothing_to_the_names_of_the_labels(settings, tmp_path):
+    sites = Sites(tmp_path, is_durable=False, epochs=1, **settings)
+    sites.serve_until("west", "start")
+    member = sites.members["north"]
+
+    def update(label):
+        data = member.party.job.data
+        train = [d.relabelled(lambda _: label) for d in data.train]
+        data = replace(data, train=train, labels=[label])
+        job = replace(member.party.job, data=data, tagset=TagSet([label], "ner", "character"))
+        site = site_module.Site(
+            replace(member.party, job=job), member.site.plan, name="north", key=b"k", secret=b"s"
+        )
+        return site.train_round(np.zeros(sum(site.shared.sizes), np.float32))[0]
+
+    ours, theirs = update("DIAGNOSIS"), update("PLACE")
+    assert np.linalg.norm(ours - theirs) < 0.01 * np.linalg.norm(ours)

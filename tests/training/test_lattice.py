@@ -99,6 +99,7 @@ def test_chinese_words_and_their_tags_are_learned_in_either_script(trained):
     assert found(tagger.tag("柳河23斷路器已跳閘。"))[:5] == expected
 
 
+@pytest.mark.slow
 def test_segmentation_is_learned_over_a_transformer(trained, write):
     rng = random.Random(0)
     lines = [[word for word, _ in rng.sample(s, 6)] for s in tiny.chinese_sentences(200)]
@@ -110,6 +111,7 @@ def test_segmentation_is_learned_over_a_transformer(trained, write):
     assert [span.text for span in kintag.load(model).tag("".join(words)).spans] == words
 
 
+@pytest.mark.slow
 def test_an_english_run_resumes_exactly_and_keeps_the_folders_terms(
     lattice_model, entity_file, tmp_path, write, monkeypatch
 ):

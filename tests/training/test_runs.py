@@ -26,6 +26,7 @@ def manifest(path):
     return json.loads((path / "kintag.json").read_text())
 
 
+@pytest.mark.slow
 def test_a_killed_run_harms_nothing_and_resumes_to_the_same_weights(
     ner_model, entity_file, encoder, tmp_path, capsys
 ):

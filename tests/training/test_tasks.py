@@ -40,6 +40,7 @@ def test_segmentation_ignores_width_and_respects_spaces(trained):
         tagger.memory.add([marked("[柳河|WORD]母线")])
 
 
+@pytest.mark.slow
 def test_chinese_parts_of_speech_are_found_jointly_with_the_words(trained, write):
     def columns(seed):
         sentences = tiny.chinese_sentences(200, seed)

@@ -15,7 +15,7 @@ from kintag.training.lattice import architecture_of
 from kintag.training.loop import Group, Trainer
 
 # For two rounds an epoch. With more, each round moves less and the moments last for more rounds.
-_TABLE_RATE, _LAYER_RATE, _NOISY_TABLE_RATE = 0.25, 1e-2, 0.03
+_TABLE_RATE, _LAYER_RATE, _NOISY_TABLE_RATE = 0.25, 1e-2, 0.01
 _BETAS, _MOST_BETAS = (0.5, 0.9), (0.9, 0.999)
 _LEAST_LAYER_RATE = 3e-3
 _TABLE_DECAY = 0.7  # its total over an epoch

@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from kintag.errors import KintagError
@@ -34,25 +35,42 @@ def serve(
 def join(kit: Kit, settings: Federation, party: Party, *, wait: float) -> None:
     reporter = party.job.reporter
     _note_expiry(kit, reporter)
-    member = Member(party, settings, name=kit.party, sites=kit.sites, secret=_secret(kit))
-    try:
-        if not member.is_released:
-            answer(
-                kit,
-                member.handle,
-                until=lambda: member.is_released or member.failure is not None,
-                wait=wait,
-                reporter=reporter,
-            )
-    except KintagError as error:
-        if not member.has_result:
-            raise
-        reporter.note(f"{error} The rounds were over, so this site goes on by itself.")
-    finally:
-        member.close()
+    member = Member(
+        party,
+        settings,
+        name=kit.party,
+        sites=kit.sites,
+        secret=_secret(kit),
+        federation=kit.federation,
+    )
+    if member.is_released:
+        reporter.note("The rounds of the interrupted run are over. Building the model from them.")
+    else:
+        try:
+            with closing(member):
+                answer(
+                    kit,
+                    member.handle,
+                    until=lambda: member.is_released or member.failure is not None,
+                    wait=wait,
+                    reporter=reporter,
+                )
+        except KintagError as error:
+            if not member.has_result:
+                raise
+            _save(member)
+            # As a failure, it keeps the site's state, which the others may need to finish.
+            raise KintagError(
+                f"{error} This site has its model, but the others may not: if the coordinator "
+                "is started again, join it again."
+            ) from error
     if member.failure is not None:
         raise member.failure
-    publish(party.job, member.finished_site().conclude(), party.inheritance)
+    _save(member)
+
+
+def _save(member: Member) -> None:
+    publish(member.party.job, member.finished_site().conclude(), member.party.inheritance)
 
 
 def _secret(kit: Kit) -> bytes:

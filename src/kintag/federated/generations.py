@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError, safe_open
+
 from kintag.training.checkpoint import Best, Checkpoint
 from kintag.training.loop import Trainer
 
@@ -21,7 +23,8 @@ class Generations:
         return None if saved is None else cls(folder, saved.parent.name)
 
     def rounds(self) -> list[int]:
-        return sorted(int(path.stem) for path in self._own.glob("*.safetensors"))
+        """Without any that a power cut left unfinished."""
+        return sorted(int(path.stem) for path in self._own.glob("*.safetensors") if _is_whole(path))
 
     def save(self, trainer: Trainer[Any], n_rounds: int) -> None:
         if not self._own.exists():  # any other run is over
@@ -41,3 +44,11 @@ class Generations:
 
     def _checkpoint(self, n_rounds: int) -> Checkpoint:
         return Checkpoint(self._own / f"{n_rounds}.safetensors", self.run)
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        with safe_open(path, "np"):
+            return True
+    except SafetensorError:
+        return False

@@ -90,6 +90,13 @@ class Kit:
     def expires(self) -> datetime:
         return self._certificate().not_valid_after_utc
 
+    def check_is_site(self) -> None:
+        if self.party == COORDINATOR:
+            raise KintagError(
+                f"{self.path} is the coordinator's kit. "
+                "Use it with `kintag federate serve`, or join with a site's kit."
+            )
+
     def identity(self, party: str) -> str:
         """A party's name in certificates and in NVFlare, which takes fewer names than we do."""
         return "server" if party == COORDINATOR else f"site-{self.sites.index(party) + 1}"

@@ -80,7 +80,7 @@ class Masks:
             for name, key in roster.items()
             if name != self._name
         }
-        return digest[:10].hex(" ", 2)
+        return digest[:20].hex(" ", 4)
 
     def hide(self, values: Array, purpose: str) -> Array:
         """The integers plus a mask for each later site, and minus one for each earlier site."""

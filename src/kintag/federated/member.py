@@ -12,7 +12,7 @@ from kintag.arrays import Array, FloatArray
 from kintag.errors import KintagError
 from kintag.federated.generations import Generations
 from kintag.federated.masking import Masks, derive, seal, to_fixed, unseal
-from kintag.federated.messages import FIGURE_SCALE, PROTOCOL, Message
+from kintag.federated.messages import FIGURE_SCALE, Message, terms_of
 from kintag.federated.party import Party
 from kintag.federated.plan import Profile, make_plan
 from kintag.federated.record import Record
@@ -37,6 +37,7 @@ class Member:
         name: str,
         sites: Sequence[str],
         secret: bytes,
+        federation: str = "",
         is_durable: bool = True,
         exposed: bool = False,
     ) -> None:
@@ -44,11 +45,12 @@ class Member:
         self.party, self._settings, self._name, self._sites = party, settings, name, list(sites)
         self._is_durable, self._exposed = is_durable, exposed
         self._reporter, self._path = party.job.reporter, party.job.space.checkpoint
-        self._profile = party.profile()
         self._fingerprint = party.fingerprint() + settings.model_dump_json()
-        # A run on other data shares no draw with this one, so the two can't be subtracted.
         self._secret = derive(secret, hashlib.sha256(self._fingerprint.encode()).hexdigest())
-        self._record = Record.load(self._path)
+        self._profile = party.profile(derive(self._secret, "tag").hex())
+        self._federation = federation
+        record = Record.load(self._path)
+        self._record = record if record and record.federation == federation else None
         self._site: Site | None = None
         self._display = ExitStack()
         self._advance: Callable[[int], None] = lambda _: None
@@ -96,7 +98,7 @@ class Member:
         return self.site
 
     def _hello(self, message: Message) -> Message:
-        ours = {"protocol": PROTOCOL, "sites": self._sites, **self._settings.model_dump()}
+        ours = terms_of(self._settings, self._sites)
         if other := [name for name in ours if message["terms"].get(name) != ours[name]]:
             raise _Refusal(
                 "settings",
@@ -137,7 +139,7 @@ class Member:
         self._advance = self._display.enter_context(progress)
         if done is not None or self._name != self._sites[0]:
             return Message("met")
-        key = derive(self._secret, "hash")[:KEY_BYTES]
+        key = derive(self._secret, f"hash with {profiles}")[:KEY_BYTES]
         key = public_key(self._settings.seed) if self._exposed else key
         site = self._new_site(key, self._secret, profiles)
         self._begin(key, site, start := site.make_start())
@@ -187,6 +189,8 @@ class Member:
 
     def _new_site(self, key: bytes, secret: bytes, profiles: dict[str, Profile]) -> Site:
         plan = make_plan(self._settings, profiles, exposed=self._exposed)
+        # If any site's data changes, every draw does, so two runs' sums can't be subtracted.
+        secret = derive(secret, f"draws with {profiles}")
         return Site(self.party, plan, name=self._name, key=key, secret=secret)
 
     def _begin(self, key: bytes, site: Site, start: FloatArray) -> None:
@@ -194,6 +198,7 @@ class Member:
         self._site = site
         self._keep(
             Record(
+                federation=self._federation,
                 run=self._run,
                 fingerprint=self._fingerprint,
                 secret=self._secret,

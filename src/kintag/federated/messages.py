@@ -1,12 +1,15 @@
 """What the parties send each other: JSON fields and one flat array. Nothing is unpickled."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from typing import Any, Self
 
 import numpy as np
 
 from kintag.arrays import Array
+from kintag.settings import Federation
 
 
 @dataclass(frozen=True)
@@ -37,5 +40,9 @@ REFUSALS = {
     "plan": "doesn't accept the plan",
     "not finite": "got a gradient that is not finite. Nothing was applied",
 }
-PROTOCOL = 1
 FIGURE_SCALE = 2.0**32  # of the loss and the bound on an update, in 64 bits
+
+
+def terms_of(settings: Federation, sites: Sequence[str]) -> dict[str, Any]:
+    """What must be the same for every party, if they are to work out the same plan."""
+    return {"version": version("kintag"), "sites": list(sites), **settings.model_dump()}

@@ -20,7 +20,7 @@ from kintag.training.workspace import workspace
 
 # Sites must agree on anything else, or it would bring their text into the shared parameters.
 _OWN = AFTER_TRAINING | {"lexicon", "lexicon_encoding", "mentions", "window"}
-_AGREED = {"seed", "general_lexicon", "lattice_layers", "positions"}
+_AGREED = {"epochs", "seed", "general_lexicon", "lattice_layers", "positions"}
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,11 @@ class Party:
     resources: Resources
     inheritance: Inheritance
 
-    def profile(self) -> Profile:
+    def profile(self, tag: str) -> Profile:
         data = self.job.data
         reader = Latticer(hasher=Hasher(b"", data.unit, {}), window=self.settings.window)
         lengths = self.job.examples(reader).windows.n_kept
-        has_lexicon = bool(self.settings.general_lexicon)
-        return Profile(data.task, data.unit, has_lexicon, len(lengths), int(lengths.sum()))
+        return Profile(data.task, data.unit, len(lengths), int(lengths.sum()), tag)
 
     def fingerprint(self) -> str:
         settings = self.settings.model_dump_json(exclude=AFTER_TRAINING | {"lexicon"})
@@ -50,7 +49,7 @@ def check_own(settings: Settings) -> None:
 def agreed(own: Settings, federation: Federation, unit: Unit) -> Settings:
     shared = federation.model_dump(include=_AGREED, exclude_none=True) | {"encoder": LATTICE}
     if unit == "character":  # long n-grams stand in for the mentions of the other sites
-        shared["longest_gram"] = LONGEST_GRAM
+        shared = {"general_lexicon": True, "longest_gram": LONGEST_GRAM} | shared
     return own.model_copy(update=shared)
 
 

@@ -13,11 +13,12 @@ FEWEST_SITES = 3
 LEAST_LOAD = 16  # n-grams for each row of the table, in a round, from all sites but the largest
 GRAMS_A_TOKEN = 4  # at least: four lengths of n-gram, or a word, its bigram and its affixes
 PAPER_BATCH = 64
-_MOST_FOLDS = 256
+_CRAMPED_FOLDS, _MOST_FOLDS = 8, 256
+_LEAST_REST = 256  # tokens outside the two largest sites
 _STEP_TOKENS = 500  # at an average site
 _FEWEST_STEPS = 8  # an epoch
 _EPOCHS, _ROUNDS, _MOST_EPOCHS = 5, 20, 60  # a run lasts for both of the first two
-_SETTLED_STEPS = 400  # after which a site's private layers have no more to gain from training alone
+_SETTLED_ROUNDS, _SETTLED_STEPS = 10, 400  # after which training on alone gains nothing
 _NOISY_EPOCHS, _NOISY_STEPS_AN_EPOCH = 4, 16
 
 
@@ -27,9 +28,9 @@ class Profile:
 
     task: Task
     unit: Unit
-    general_lexicon: bool
     n_sentences: int
     n_tokens: int
+    tag: str = ""  # says nothing, except that it changes with the site's data or settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,9 +50,11 @@ class Plan:
 
     def ends_alone(self, site: str) -> bool:
         """Whether a site goes on by itself, to learn what the rounds couldn't teach it."""
-        is_short = self.n_rounds * self.local_steps < _SETTLED_STEPS
+        is_short = (
+            self.n_rounds < _SETTLED_ROUNDS or self.n_rounds * self.local_steps < _SETTLED_STEPS
+        )
         # Folds are sized for the smaller sites' text, and leave a dominant one too few rows.
-        is_cramped = self.n_folds > 1 and self.shares[site] > 0.5
+        is_cramped = self.n_folds >= (2 if self.shares[site] > 0.5 else _CRAMPED_FOLDS)
         return self.noise is not None or is_short or is_cramped
 
     @property
@@ -87,6 +90,11 @@ def make_plan(settings: Federation, profiles: Mapping[str, Profile], *, exposed:
     batch = settings.batch or (PAPER_BATCH if exposed else None)
     asked = None if batch is None else max(round(n_sentences / batch), 1)
     check_sites(len(profiles), exposed=exposed)
+    if not exposed and (rest := sum(sorted(sizes)[:-2])) < _LEAST_REST:
+        raise KintagError(
+            f"All but two of the sites have {rest} tokens together, and it takes {_LEAST_REST}. "
+            "Otherwise each of the two reads the other's upload by taking its own from the sum."
+        )
     if settings.epsilon is not None:
         return _noisy(settings, shares, n_sentences, asked or _NOISY_STEPS_AN_EPOCH)
 
@@ -106,12 +114,13 @@ def make_plan(settings: Federation, profiles: Mapping[str, Profile], *, exposed:
                 f"or raise --local-steps to {fewest:,}."
             )
     n_steps = max(_EPOCHS * steps, _ROUNDS * fewest, min(_SETTLED_STEPS, _MOST_EPOCHS * steps))
-    n_rounds = ceil((settings.epochs * steps if settings.epochs else n_steps) / local_steps)
+    n_steps = settings.epochs * steps if settings.epochs else n_steps
+    local_steps = min(local_steps, n_steps)
     return Plan(
         shares=shares,
         steps_an_epoch=steps,
         local_steps=local_steps,
-        n_rounds=n_rounds,
+        n_rounds=ceil(n_steps / local_steps),
         n_folds=n_folds,
         load=load,
     )
@@ -149,7 +158,7 @@ def _check_alike(profiles: Mapping[str, Profile]) -> None:
     for name, theirs in others:
         if theirs.task != ours.task:
             raise KintagError(f"{first} has {ours.task} labels, but {name} has {theirs.task} ones.")
-        if (theirs.unit, theirs.general_lexicon) != (ours.unit, ours.general_lexicon):
+        if theirs.unit != ours.unit:
             raise KintagError(
                 f"The texts of {first} and {name} are in different scripts, so they can't "
                 "share a model."

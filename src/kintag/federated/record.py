@@ -14,6 +14,7 @@ from kintag.federated.plan import Profile
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
+    federation: str
     run: str
     fingerprint: str  # of the site's data and settings
     secret: bytes
@@ -25,6 +26,7 @@ class Record:
 
     def save(self, path: Path) -> None:
         state = {
+            "federation": self.federation,
             "run": self.run,
             "secret": self.secret.hex(),
             "key": self.key.hex(),
@@ -46,6 +48,7 @@ class Record:
         except (FileNotFoundError, SafetensorError, KeyError):
             return None
         return cls(
+            federation=state["federation"],
             run=state["run"],
             fingerprint=metadata["fingerprint"],
             secret=bytes.fromhex(state["secret"]),

@@ -16,7 +16,7 @@ from kintag.federated.coordinator import Coordinator
 from kintag.federated.generations import Generations
 from kintag.federated.link import Link, LinkLost
 from kintag.federated.masking import from_fixed
-from kintag.federated.messages import FIGURE_SCALE, PROTOCOL, REFUSALS, Message
+from kintag.federated.messages import FIGURE_SCALE, REFUSALS, Message, terms_of
 from kintag.federated.plan import Plan, Profile, make_plan
 from kintag.render.progress import Reporter
 from kintag.settings import Federation
@@ -72,7 +72,7 @@ class Rounds:
         """Agree on new masks, and on the round to go on from."""
         earlier = self._generations
         run = earlier.run if earlier else secrets.token_hex(16)
-        terms = {"protocol": PROTOCOL, "sites": self._sites, **self._settings.model_dump()}
+        terms = terms_of(self._settings, self._sites)
         hellos = self._ask_all(Message("hello", {"terms": terms, "run": run}))
         done = _newest_held(earlier.rounds(), hellos) if earlier else None
         profiles = {site: hello["profile"] for site, hello in hellos.items()}
@@ -142,7 +142,8 @@ def _accepted(replies: Mapping[str, bytes]) -> dict[str, Message]:
 
 
 def _newest_held(own: Sequence[int], hellos: Mapping[str, Message]) -> int:
-    rounds = set(own)
+    if not (rounds := set(own)):
+        raise KintagError("The interrupted run's state is damaged. Start again with --restart.")
     for site, hello in hellos.items():
         if not (rounds := rounds & set(hello["rounds"])):
             raise KintagError(

@@ -20,6 +20,7 @@ from kintag.settings import Federation, Settings
 from kintag.training.data import Data, labels_of
 from kintag.training.devset import DevSet
 from kintag.training.inheritance import Inheritance
+from kintag.training.recipe import Recipe
 from kintag.training.resources import Resources
 from kintag.training.run import fit, new_recipe, pipeline_of, publish
 
@@ -94,23 +95,23 @@ class Simulation:
             rounds = Rounds(link, names, settings, state=None, reporter=reporter, exposed=exposed)
             yield rounds.run(), members
 
-    def federated(
-        self, output: Path, *, exposed: bool = False, save: bool = True
-    ) -> tuple[Summary, dict[str, Scores | None]]:
+    def federated(self, output: Path, *, exposed: bool) -> tuple[Summary, dict[str, Scores | None]]:
         """Train together, and save each site's model in a folder of its name under `output`."""
         scores = {}
         with (
             self.run(output, exposed=exposed) as (summary, members),
             self._reporter.progress("Finishing the sites' models", len(members)) as advance,
         ):
-            for name, holding in self._holdings.items():
-                member = members.pop(name)
-                job, recipe = member.party.job, member.finished_site().conclude()
-                scores[name] = _scores(pipeline_of(job, recipe), holding, job.data)
-                if save:
-                    publish(job, recipe, member.party.inheritance)
+            for name in self._holdings:
+                recipe, scores[name] = self.finish(name, member := members.pop(name))
+                publish(member.party.job, recipe, member.party.inheritance)
                 advance(1)
         return summary, scores
+
+    def finish(self, name: str, member: Member) -> tuple[Recipe, Scores | None]:
+        recipe = member.finished_site().conclude()
+        job = member.party.job
+        return recipe, _scores(pipeline_of(job, recipe), self._holdings[name], job.data)
 
     def alone(self, names: Sequence[str]) -> dict[str, Scores | None]:
         scores = {}
@@ -133,7 +134,7 @@ class Simulation:
     def _trained(self, data: Data, resources: Resources, reporter: Reporter) -> Pipeline:
         """As `train` would train the lattice."""
         settings = agreed(self._own, self._settings, data.unit).model_copy(
-            update={"longest_gram": self._own.longest_gram, "epochs": self._settings.epochs}
+            update={"longest_gram": self._own.longest_gram}
         )
         with TemporaryDirectory() as scratch:
             nothing = Inheritance.of(Path(scratch, "model"), None)

@@ -19,7 +19,6 @@ from kintag.nn.lattice import LatticeTagger
 from kintag.settings import Settings
 from kintag.training.batches import BATCH_TOKENS, Batch, tagging_loss
 from kintag.training.lattice import (
-    LatticeExamples,
     lattice_groups,
     new_lattice,
     read_examples,
@@ -42,15 +41,14 @@ class Site:
     def __init__(self, party: Party, plan: Plan, *, name: str, key: bytes, secret: bytes) -> None:
         """All the sites have the hash `key`. Only this one has `secret`, its source of chance."""
         job, settings, resources = party.job, party.settings, party.resources
-        self._job, self._settings, self.plan = job, settings, plan
-        self._secret = secret = derive(secret, f"{key.hex()} {plan}")  # no two runs share a draw
+        self._job, self._settings, self.plan, self._secret = job, settings, plan, secret
         self._share, self._ends_alone = plan.shares[name], plan.ends_alone(name)
         self._read = read = read_examples(job, settings, resources, key=key)
         if plan.noise is not None:  # through the mentions, a sentence sways the others' gradients
             bare = settings.model_copy(update={"mentions": False})
-            read = read_examples(job, bare, resources, key=key)
+            read = read_examples(replace(job, keeps_apart=True), bare, resources, key=key)
         self._examples = read.examples
-        self.tagger = _new_tagger(job, settings, read)
+        self.tagger = _new_tagger(job, settings)
         self.shared = Shared.of(self.tagger, plan.n_folds)
         self._start = [parameter.detach().clone() for parameter in self.shared.parameters]
 
@@ -154,16 +152,12 @@ class Site:
         )
 
 
-def _new_tagger(job: Job, settings: Settings, read: LatticeExamples) -> LatticeTagger:
+def _new_tagger(job: Job, settings: Settings) -> LatticeTagger:
     """Private layers start alike, so that the sites pull the shared ones the same way.
 
-    A tag's output weights follow from its name, whichever other tags a site has.
+    Nothing here may follow from a label's name, which another site could then guess and confirm.
     """
     torch.manual_seed(settings.seed)
     tagger = new_lattice(job, settings)
-    bound = tagger.shape.width**-0.5
-    names = read.reader.hasher.names(f"tag {role} {label}" for role, label in job.tagset.tags)
-    for row, name in zip(tagger.head.weight.data, names.tolist(), strict=True):
-        row.uniform_(-bound, bound, generator=torch.Generator().manual_seed(name))
     tagger.head.bias.data.zero_()
     return tagger.to(job.device)

@@ -47,10 +47,15 @@ class Examples(Generic[AnyWindows]):
 
 
 def examples_of(
-    data: Data, tagset: TagSet, splitter: Splitter, reader: Callable[[Texts], AnyWindows]
+    data: Data,
+    tagset: TagSet,
+    splitter: Splitter,
+    reader: Callable[[Texts], AnyWindows],
+    *,
+    apart: bool = False,
 ) -> Examples[AnyWindows]:
     documents = data.taught()
-    mentions = _mentions(data, documents)
+    mentions = _mentions(data, [] if apart else documents)
     texts, entries = [], [np.empty(0, dtype=ENTRY)]
     unannotated = np.zeros((len(documents), len(tagset)), dtype=bool)
     for position, document in enumerate(documents):

@@ -32,9 +32,12 @@ class Job:
     is_resumed: bool  # a checkpoint is about to replace the starting weights
     encoding: str  # of a file of vectors
     reporter: Reporter
+    keeps_apart: bool = False  # no example's spans may change what another one teaches
 
     def examples(self, reader: Callable[[Texts], AnyWindows]) -> Examples[AnyWindows]:
-        examples = examples_of(self.data, self.tagset, self.splitter, reader)
+        examples = examples_of(
+            self.data, self.tagset, self.splitter, reader, apart=self.keeps_apart
+        )
         if not len(examples.entries):
             raise KintagError("The training texts hold no visible characters.")
         return examples

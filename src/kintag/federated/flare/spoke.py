@@ -32,11 +32,7 @@ def answer(
 
     Reconnects whenever the link is lost, and gives up after `wait` seconds without a coordinator.
     """
-    if kit.party == COORDINATOR:
-        raise KintagError(
-            f"{kit.path} is the coordinator's kit. "
-            "Use it with `kintag federate serve`, or join with a site's kit."
-        )
+    kit.check_is_site()
     check_engine()
     with kit.held():
         deadline = time.monotonic() + wait

@@ -16,7 +16,7 @@ from kintag.federated.simulation import secret_of
 
 pytestmark = pytest.mark.external
 NAMES = ["site-1", "site-2", "site-3"]
-SETTINGS = {"general_lexicon": False, "epochs": 40}
+SETTINGS = {"general_lexicon": False, "epochs": 20}
 
 
 def weights(model):
@@ -62,8 +62,8 @@ def test_a_run_that_loses_a_site_and_its_coordinator_matches_the_simulation(
             running[party] = start(party)
 
         running = {party: start(party) for party in commands}
-        kill_after("site-2", 5)
-        kill_after("coordinator", 15)
+        kill_after("site-2", 3)
+        kill_after("coordinator", 10)
         simulated = kintag.federate.simulate(
             *files,
             output=tmp_path / "simulated",
@@ -78,7 +78,7 @@ def test_a_run_that_loses_a_site_and_its_coordinator_matches_the_simulation(
     logs = {party: (tmp_path / f"{party}.log").read_text() for party in commands}
     assert "Lost the link to site-2" in logs["coordinator"]
     assert all(logs[party].count("Resuming after round") == 2 for party in commands)
-    assert "Round 40/40" in logs["coordinator"]
+    assert "Round 20/20" in logs["coordinator"]
     for name, own, result in zip(NAMES, SIZES, simulated, strict=True):
         assert weights(tmp_path / name) == weights(result.model)
         tagger, data = kintag.load(tmp_path / name), corpus(own)

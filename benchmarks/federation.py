@@ -39,7 +39,7 @@ def main() -> None:
     parser.add_argument("--longest-gram", type=int, help="of the baselines")
     parser.add_argument("--paper", action="store_true")
     parser.add_argument("--dev", action="store_true", help="score on dev instead of test")
-    for name in ("seed", "epochs", "local-steps", "batch"):
+    for name in ("seed", "epochs", "local-steps", "batch", "least-count"):
         parser.add_argument(f"--{name}", type=int)
     parser.add_argument("--epsilon", type=float)
     args = parser.parse_args()

@@ -187,6 +187,8 @@ def _federation(options: dict[str, Any]) -> Federation:
     settings = Federation.checked(**options)
     if settings.epsilon is None and settings.delta is not None:
         raise KintagError("--delta goes with --epsilon.")
+    if settings.epsilon is not None and settings.least_count is not None:
+        raise KintagError("--least-count ties one sentence to others. Use it or --epsilon.")
     if settings.epsilon is not None and (settings.local_steps or 1) > 1:
         raise KintagError(
             "Differential privacy takes one step a round. For fewer rounds, raise --batch."

@@ -156,6 +156,11 @@ class Federation(_Options):
     batch: int | None = Field(
         default=None, ge=1, description="Sentences in a step, over all the sites together."
     )
+    least_count: int | None = Field(
+        default=None,
+        ge=1,
+        description="A site withholds rarer n-grams than this. Default: 1.",
+    )
     epsilon: float | None = Field(
         default=None,
         gt=0,

@@ -129,3 +129,12 @@ def test_an_update_owes_nothing_to_the_names_of_the_labels(settings, tmp_path):
 
     ours, theirs = update("DIAGNOSIS"), update("PLACE")
     assert np.linalg.norm(ours - theirs) < 0.01 * np.linalg.norm(ours)
+
+
+def test_the_agreed_least_count_reaches_a_site_s_batches(tmp_path):
+    def n_rows(least_count):
+        sites = Sites(tmp_path / str(least_count), is_durable=False, least_count=least_count)
+        sites.serve_until("west", "start")
+        return len(np.unique(sites.members["west"].site.trainer.batch(0).inputs["forms"]))
+
+    assert n_rows(10**6) > 2 * n_rows(None)

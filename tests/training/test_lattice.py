@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import sys
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -19,14 +20,16 @@ from kintag.nn.lattice import Architecture, LatticeTagger
 from kintag.render.progress import Reporter
 from kintag.runtime.lattices import Latticer
 from kintag.settings import Settings
-from kintag.text.hashing import FORM, Hasher
+from kintag.text.hashing import FORM, Hasher, chain
+from kintag.text.lexicon import NO_WORDS
 from kintag.text.splitter import Splitter
-from kintag.text.tables import two_rows
+from kintag.text.tables import long_gram_places, two_rows
 from kintag.text.tagset import TagSet
 from kintag.training import building, pretraining
 from kintag.training.data import Data
 from kintag.training.lattice import lattice_groups
 from kintag.training.loop import Group, Trainer
+from kintag.training.noise import Noise, Strength
 from kintag.training.pretrained import load_embeddings
 from kintag.training.recipe import Job
 from kintag.training.vectors import start_tables
@@ -226,3 +229,29 @@ def test_tables_decay_towards_their_starting_values():
         trainer.gradients(lambda: 0 * module.weight.sum())
         trainer.apply()
     assert module.weight[:, 0].tolist() == [pytest.approx(1), pytest.approx(1, abs=0.2)]
+
+
+def test_a_least_count_swaps_every_rarer_feature():
+    reader = Latticer(hasher=Hasher(b"k", "character", {}), window=128, longest_gram=5)
+    texts = ["甲乙丙丁戊", "甲乙丙丁戊", "己庚辛壬癸"]
+    plain = reader([(text, Splitter("character").split(text)) for text in texts])
+    strength = Strength(rarity=0, hidden=0, hides_words=False, without_mentions=0, least_count=2)
+    noisy = Noise(plain, NO_WORDS, reader.hasher, strength)(np.random.default_rng(0))
+    for name in ("forms", "grams", "long_grams"):
+        same = getattr(noisy, name) == getattr(plain, name)
+        assert same[:10].all()
+        assert not same[10:].any()
+
+
+def test_long_grams_are_those_of_the_sentence_alone():
+    reader = Latticer(hasher=Hasher(b"k", "character", {}), window=128, longest_gram=5)
+    texts = ["甲乙丙丁戊己。", "子。", "", "丙丁戊。乙丙丁戊己庚"]
+    found = reader([(text, Splitter("character").split(text)) for text in texts]).long_grams
+    expected = []
+    for sentence in ("甲乙丙丁戊己。", "子。", "丙丁戊。", "乙丙丁戊己庚"):
+        forms = np.pad(reader.hasher.tokens(list(sentence))[:, FORM], 4)[:, None]
+        for i in range(4, len(forms) - 4):
+            runs = [forms[i - place : i - place + n] for n, place in long_gram_places(5)]
+            expected.append(np.concatenate([reduce(chain, run) for run in runs]))
+    assert np.array_equal(found, expected)
+    assert reader([]).long_grams.shape == (0, 7)

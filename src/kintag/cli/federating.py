@@ -19,6 +19,7 @@ _AGREED, _OWN = "Agreed among the sites", "A site's own"
 Epochs = Annotated[int | None, setting("epochs", _AGREED, Federation)]
 LocalSteps = Annotated[int | None, setting("local_steps", _AGREED, Federation)]
 Batch = Annotated[int | None, setting("batch", _AGREED, Federation)]
+LeastCount = Annotated[int | None, setting("least_count", _AGREED, Federation)]
 Epsilon = Annotated[float | None, setting("epsilon", _AGREED, Federation)]
 Delta = Annotated[float | None, setting("delta", _AGREED, Federation)]
 Seed = Annotated[int | None, setting("seed", _AGREED)]
@@ -55,6 +56,7 @@ def simulate(
     epochs: Epochs = None,
     local_steps: LocalSteps = None,
     batch: Batch = None,
+    least_count: LeastCount = None,
     epsilon: Epsilon = None,
     delta: Delta = None,
     seed: Seed = None,
@@ -89,6 +91,7 @@ def init(
     epochs: Epochs = None,
     local_steps: LocalSteps = None,
     batch: Batch = None,
+    least_count: LeastCount = None,
     epsilon: Epsilon = None,
     delta: Delta = None,
     seed: Seed = None,

@@ -40,6 +40,7 @@ class Plan:
     local_steps: int
     n_rounds: int
     n_folds: int = 1  # rows of a table that are sent as one
+    least_count: int = 1  # of an n-gram at a site, for it to reach the shared rows
     load: float | None = None  # see LEAST_LOAD
     noise: float | None = None  # its deviation, as a multiple of the most that a sentence can add
     delta: float | None = None
@@ -122,6 +123,7 @@ def make_plan(settings: Federation, profiles: Mapping[str, Profile], *, exposed:
         local_steps=local_steps,
         n_rounds=ceil(n_steps / local_steps),
         n_folds=n_folds,
+        least_count=settings.least_count or 1,
         load=load,
     )
 

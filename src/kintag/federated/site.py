@@ -56,7 +56,8 @@ class Site:
         n_tokens = int(read.examples.windows.lengths.sum())
         self._n_parts = ceil(n_tokens / plan.steps_an_epoch / _LARGEST_BATCH)
         n_batches = plan.steps_an_epoch * self._n_parts
-        batches = read.batches(_STRENGTH, size=n_tokens, fewest=n_batches, seed=seed)
+        strength = replace(_STRENGTH, least_count=plan.least_count)
+        batches = read.batches(strength, size=n_tokens, fewest=n_batches, seed=seed)
         # With one step a round the shared layers stand still, and their gradient is sent.
         self._sent = self.shared.tables if plan.local_steps > 1 else self.shared.parameters
         groups = {

@@ -28,6 +28,7 @@ class Strength:
     hidden: float  # the share of tokens
     hides_words: bool  # whether a hidden token takes the words that start at it along
     without_mentions: float  # the share of sentences
+    least_count: int = 1  # a feature that occurs less often is always swapped
 
 
 _LIGHT = Strength(rarity=1.5, hidden=0.1, hides_words=False, without_mentions=0.1)
@@ -86,9 +87,9 @@ class Noise:
 
     def _odds(self, hashes: HashArray) -> FloatArray:
         _, numbers, counts = np.unique(hashes, return_inverse=True, return_counts=True)
-        rarity = self._strength.rarity
-        odds: FloatArray = (rarity / (rarity + counts)).astype(np.float32)[numbers]
-        return odds
+        rarity, least = self._strength.rarity, self._strength.least_count
+        odds = np.where(counts < least, 1, rarity / (rarity + counts))
+        return odds.astype(np.float32)[numbers]
 
 
 def blurred(windows: Windows, random: np.random.Generator) -> Windows:

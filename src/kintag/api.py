@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from kintag.document import Document
-from kintag.errors import KintagError, needs_extra
+from kintag.errors import needs_extra
 from kintag.formats.reading import read_corpus
 from kintag.formats.source import StrPath
 from kintag.render.progress import Reporter
 from kintag.runtime.tagger import Tagger
-from kintag.settings import GRAPH_OPTIONS, MemoryMode, Reading, Scheme, Settings
+from kintag.settings import MemoryMode, Reading, Scheme, Settings, split_options
 from kintag.training.data import gather
 from kintag.training.inheritance import Inheritance
-from kintag.training.resources import gather_resources
+from kintag.training.inputs import gather_inputs
 from kintag.training.workspace import check_output
 from kintag.workflows import auditing, evaluation, exporting, suggesting
 from kintag.workflows.auditing import Finding
@@ -79,13 +79,9 @@ def train(
     """Train on labelled files and save the model. Options are fields of `Settings` or `Reading`."""
     reading, settings = split_options(options)
     folder, reporter = Path(output), Reporter(quiet=quiet)
-    check_output(folder)
-    data = gather(files, dev, reading, previous=folder, reporter=reporter)
-    inheritance = Inheritance.of(
-        folder, None if corrections_from is None else Path(corrections_from)
+    data, resources, inheritance = gather_inputs(
+        files, dev, folder, corrections_from, reading=reading, settings=settings, reporter=reporter
     )
-    inheritance.check(data.task)
-    resources = gather_resources(settings, data, reading, reporter)
     with needs_extra("train"):
         from kintag.training.run import train_model
 
@@ -122,16 +118,3 @@ def import_model(
         reporter=reporter,
     )
     return load(folder, threads=settings.threads)
-
-
-def split_options(options: dict[str, Any]) -> tuple[Reading, Settings]:
-    names = Reading.model_fields.keys()
-    reading = Reading.checked(**{key: value for key, value in options.items() if key in names})
-    settings = Settings.checked(
-        **{key: value for key, value in options.items() if key not in names}
-    )
-    if any(getattr(settings, name) for name in GRAPH_OPTIONS):
-        if settings.memory not in (None, "graph"):
-            raise KintagError(f"The graph's options need --memory graph, not {settings.memory}.")
-        settings = settings.model_copy(update={"memory": "graph"})
-    return reading, settings

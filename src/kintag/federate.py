@@ -6,15 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kintag.api import load, split_options
+from kintag.api import load
 from kintag.errors import KintagError, needs_extra
 from kintag.formats.source import StrPath
 from kintag.render.progress import Reporter
 from kintag.runtime.tagger import Tagger
 from kintag.scoring.scores import Scores
-from kintag.settings import Federation, Reading, Settings
+from kintag.settings import Federation, Reading, Settings, split_options
 from kintag.training.data import gather
 from kintag.training.inheritance import Inheritance
+from kintag.training.inputs import gather_inputs
 from kintag.training.resources import gather_resources
 from kintag.training.workspace import check_output
 
@@ -168,13 +169,9 @@ def join(
     (opened, settings), (reading, own) = _open(kit, wait), _own(options)
     opened.check_is_site()
     folder, reporter = Path(output), Reporter(quiet=quiet)
-    check_output(folder)
-    data = gather(files, dev, reading, previous=folder, reporter=reporter)
-    inheritance = Inheritance.of(
-        folder, None if corrections_from is None else Path(corrections_from)
+    data, resources, inheritance = gather_inputs(
+        files, dev, folder, corrections_from, reading=reading, settings=own, reporter=reporter
     )
-    inheritance.check(data.task)
-    resources = gather_resources(own, data, reading, reporter)
     with needs_extra("federated"):
         from kintag.federated import deployment
         from kintag.federated.party import agreed, party

@@ -174,3 +174,16 @@ class Federation(_Options):
     general_lexicon: bool | None = _like("general_lexicon")
     lattice_layers: int | None = _like("lattice_layers")
     positions: Positions | None = _like("positions")
+
+
+def split_options(options: dict[str, Any]) -> tuple[Reading, Settings]:
+    names = Reading.model_fields.keys()
+    reading = Reading.checked(**{key: value for key, value in options.items() if key in names})
+    settings = Settings.checked(
+        **{key: value for key, value in options.items() if key not in names}
+    )
+    if any(getattr(settings, name) for name in GRAPH_OPTIONS):
+        if settings.memory not in (None, "graph"):
+            raise KintagError(f"The graph's options need --memory graph, not {settings.memory}.")
+        settings = settings.model_copy(update={"memory": "graph"})
+    return reading, settings

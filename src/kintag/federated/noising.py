@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from kintag.arrays import FloatArray, IntArray
-from kintag.errors import KintagError
+from kintag.errors import KintagError, needs_extra
 from kintag.federated.masking import add_keystream
 
 # Of Rényi divergence. Those between whole numbers take far longer to work out.
@@ -19,7 +19,8 @@ _ORDERS = [1.5, 2.5, 3.5, *range(2, 64), 128, 256, 512]
 @cache
 def noise_for(epsilon: float, delta: float, *, rate: float, n_steps: int) -> float:
     """The deviation with which these steps spend `epsilon`, by Opacus' accountant."""
-    from opacus.accountants.utils import get_noise_multiplier  # it takes seconds to import
+    with needs_extra("federated"):  # it takes seconds to import
+        from opacus.accountants.utils import get_noise_multiplier
 
     try:
         with warnings.catch_warnings(action="ignore"):  # of orders that its search only passes

@@ -8,6 +8,7 @@ from kintag.errors import KintagError
 from kintag.federated.noising import noise_for
 from kintag.settings import Federation, Task, Unit
 from kintag.text.tables import GRAM_ROWS
+from kintag.training.batches import FEWEST_BATCHES
 
 FEWEST_SITES = 3
 LEAST_LOAD = 16  # n-grams for each row of the table, in a round, from all sites but the largest
@@ -16,7 +17,6 @@ PAPER_BATCH = 64
 _CRAMPED_FOLDS, _MOST_FOLDS = 8, 256
 _LEAST_REST = 256  # tokens outside the two largest sites
 _STEP_TOKENS = 500  # at an average site
-_FEWEST_STEPS = 8  # an epoch
 _EPOCHS, _ROUNDS, _MOST_EPOCHS = 5, 20, 60  # a run lasts for both of the first two
 _SETTLED_ROUNDS, _SETTLED_STEPS = 10, 400  # after which training on alone gains nothing
 _NOISY_EPOCHS, _NOISY_STEPS_AN_EPOCH = 4, 16
@@ -99,7 +99,7 @@ def make_plan(settings: Federation, profiles: Mapping[str, Profile], *, exposed:
     if settings.epsilon is not None:
         return _noisy(settings, shares, n_sentences, asked or _NOISY_STEPS_AN_EPOCH)
 
-    steps = asked or max(round(sum(sizes) / len(sizes) / _STEP_TOKENS), _FEWEST_STEPS)
+    steps = asked or max(round(sum(sizes) / len(sizes) / _STEP_TOKENS), FEWEST_BATCHES)
     local_steps, fewest, n_folds, load = settings.local_steps or 1, 1, 1, None
     if not exposed:
         n_folds, an_epoch = _folded(sum(sizes) - max(sizes))

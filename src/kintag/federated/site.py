@@ -59,9 +59,9 @@ class Site:
         strength = replace(_STRENGTH, least_count=plan.least_count)
         batches = read.batches(strength, size=n_tokens, fewest=n_batches, seed=seed)
         # With one step a round the shared layers stand still, and their gradient is sent.
-        self._sent = self.shared.tables if plan.local_steps > 1 else self.shared.parameters
+        self._sent = set(self.shared.tables if plan.local_steps > 1 else self.shared.parameters)
         groups = {
-            name: replace(group, parameters=[p for p in group.parameters if p not in {*self._sent}])
+            name: replace(group, parameters=[p for p in group.parameters if p not in self._sent])
             for name, group in lattice_groups(self.tagger, plan.steps_an_epoch).items()
         }
         decay = _DECAY * groups["lattice"].decay
@@ -108,7 +108,7 @@ class Site:
     def _steps(self) -> tuple[FloatArray, float, float]:
         """The mean gradient of what stood still, and for the rest, minus the way that it moved."""
         trainer, n_steps, n_parts = self.trainer, self.plan.local_steps, self._n_parts
-        before = {p: p.detach().clone() for p in self.shared.parameters if p not in {*self._sent}}
+        before = {p: p.detach().clone() for p in self.shared.parameters if p not in self._sent}
         for parameter in self._sent:
             parameter.grad = torch.zeros_like(parameter)
         loss = 0.0

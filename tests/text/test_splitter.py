@@ -7,6 +7,7 @@ from tiny import marked
 
 from kintag.document import Document, as_offsets
 from kintag.text.conventions import learn_splitter
+from kintag.text.graphemes import without_flag_runs
 from kintag.text.spacing import join
 from kintag.text.splitter import Splitter, cut_at, words_at
 
@@ -74,3 +75,17 @@ def test_span_edges_teach_cuts_where_there_are_no_tokens():
 def test_cutting_ignores_positions_outside_tokens():
     cut = cut_at(as_offsets([(1, 4), (6, 9)]), np.array([0, 1, 2, 2, 5, 8, 9, 12]))
     assert cut.tolist() == [[1, 2], [2, 4], [6, 8], [8, 9]]
+
+
+@given(st.text(AWKWARD, max_size=4), st.integers(60, 70), st.text(AWKWARD, max_size=4))
+def test_a_run_of_flags_is_replaced_by_text_with_the_same_graphemes(before, n, after):
+    text = before + "🇫" * n + after
+    quick = without_flag_runs(text)
+    assert "🇫" * 64 not in quick
+    assert list(map(len, regex.findall(r"\X", quick))) == list(map(len, regex.findall(r"\X", text)))
+
+
+def test_a_run_with_no_spaces_is_cut_in_blocks_as_it_would_be_whole():
+    text = "well-known,3.5kV;主变" * 300 + "é" * 9000 + "/don't"
+    splitter = SPLITTERS["word"]
+    assert splitter.split(text)[1:, 0].tolist() == list(splitter._cuts(text))

@@ -12,6 +12,7 @@ from itertools import accumulate, pairwise
 import regex
 
 from kintag.text.forms import UNSPACED, narrow
+from kintag.text.graphemes import without_flag_runs
 
 N_BUCKETS = 1 << 18
 RULE_WEIGHT = 2.0  # log-odds in favour of the rules, before any evidence
@@ -38,8 +39,8 @@ _RULES = regex.compile(
     | (?P<clitic> {_CLITIC} )
     | (?P<word>
           (?:[@\#](?={_LETTER}))? {_ALNUM}
-          (?: (?!{_CLITIC}) (?: {_ALNUM} | [-'&](?={_ALNUM}) | (?<=\d)[.,:/](?=\d)
-                              | (?-i:\.(?=[a-z])) ) )*+
+          (?: (?: (?!{_CLITIC}) (?: {_ALNUM} | [-'&](?={_ALNUM}) | (?<=\d)[.,:/](?=\d)
+                                  | (?-i:\.(?=[a-z])) ) ){{1,256}}+ )*+  # nested, to save memory
       )
     | (?P<mark> [.!?]++ | (?P<same>[-*=_~+`']) (?P=same)*+ | \X )
     """
@@ -66,7 +67,7 @@ def boundaries(chunk: str, fused: Mapping[int, int]) -> list[Boundary]:
 
     `fused` maps the digest of two words written as one, such as "cannot", to the first's length.
     """
-    chunk = narrow(chunk)
+    chunk = narrow(without_flag_runs(chunk))
     atoms: list[str] = []
     for atom in _ATOM.findall(chunk):
         cut = fused.get(digest(atom.lower()), 0)

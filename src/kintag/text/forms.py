@@ -14,12 +14,17 @@ _INVISIBLE = regex.compile(r"[\p{Cf}\p{Cc}\p{Cs}\p{Variation_Selector}]")
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
 _SPACED_WORD = regex.compile(rf"[^\P{{L}}{UNSPACED}]+")
+# Normalising sorts a run of marks in quadratic time, so an endless one is sorted in parts.
+_MOST_MARKS = 256
+_MARKS = regex.compile(rf"[\p{{M}}\uff9e\uff9f]{{{_MOST_MARKS}}}")
 
 N_SHAPES = 7
 
 
 def fold(token: str) -> str:
     """The token without differences of width, quote style or invisible characters."""
+    if len(token) > _MOST_MARKS:
+        token = _MARKS.sub("\\g<0>\u200b", token)
     return _INVISIBLE.sub("", unicodedata.normalize("NFKC", token)).translate(_ALIKE)
 
 

@@ -1,8 +1,10 @@
 """Splitting raw text into tokens the way a model's training data was split."""
 
 import re
-from collections.abc import Mapping
+from array import array
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -10,17 +12,20 @@ import numpy as np
 import regex
 
 from kintag.arrays import FloatArray, IntArray
-from kintag.document import as_offsets
 from kintag.settings import Unit
 from kintag.text.boundaries import N_BUCKETS, boundaries
+from kintag.text.graphemes import without_flag_runs
 
 _GAP = r"[\s\p{Cc}\p{Cf}]"
 # Gaps are matched too, as whole graphemes, so that a mark on a space never starts a token.
-_CHUNK = regex.compile(rf"(?={_GAP})\X|((?:(?![\s\p{{Cc}}\u200b])\X)++)")
+# A repeat holds 130 bytes a turn until it ends, so a long one is nested.
+_CHUNK = regex.compile(rf"(?={_GAP})\X|((?:(?:(?![\s\p{{Cc}}\u200b])\X){{1,256}}+)++)")
 _CHARACTER = regex.compile(rf"(?={_GAP})\X|(\X)")
 _ASCII_CHUNK = re.compile("([!-~]+)")
 _PLAIN = re.compile("[!-~\u2010-\u2027\u3001-\u3029\u4e00-\u9fff\uff01-\uff5e]*")
 _LONGEST_CACHED = 64
+# A very long chunk is cut a block of steps at a time, with a step of context on either side.
+_STEP, _BLOCK = regex.compile(r"\X{1,256}+"), 16
 
 
 class Splitter:
@@ -42,16 +47,28 @@ class Splitter:
         """The (tokens, 2) offsets of a text. Only spaces and invisible characters are left out."""
         if self.unit == "character":
             return characters(text)
-        edges = []
-        for match in (_ASCII_CHUNK if text.isascii() else _CHUNK).finditer(text):
+        edges = array("i")
+        is_ascii = text.isascii()
+        for match in (
+            _ASCII_CHUNK.finditer(text) if is_ascii else _CHUNK.finditer(without_flag_runs(text))
+        ):
             if chunk := match[1]:
                 start, end = match.span()
                 edges.append(start)
                 short = len(chunk) <= _LONGEST_CACHED
-                for cut in self._cached_cuts(chunk) if short else self._cuts(chunk):
-                    edges += (start + cut, start + cut)
+                for cut in self._cached_cuts(chunk) if short else self._long_cuts(chunk):
+                    edges.extend((start + cut, start + cut))
                 edges.append(end)
-        return np.array(edges, dtype=np.int32).reshape(-1, 2)
+        return np.frombuffer(edges, dtype=np.int32).reshape(-1, 2)
+
+    def _long_cuts(self, chunk: str) -> Iterator[int]:
+        steps = [0, *(match.end() for match in _STEP.finditer(chunk))]
+        for first in range(0, len(steps) - 1, _BLOCK):
+            start, low, high, end = (
+                steps[min(max(first + n, 0), len(steps) - 1)] for n in (-1, 0, _BLOCK, _BLOCK + 1)
+            )
+            cuts = (start + cut for cut in self._cuts(chunk[start:end]))
+            yield from (cut for cut in cuts if low < cut <= high)
 
     def _cuts(self, chunk: str) -> tuple[int, ...]:
         return tuple(
@@ -83,7 +100,8 @@ def characters(text: str) -> IntArray:
     """The offsets of a text's visible graphemes."""
     if is_plain(text):
         return np.arange(len(text), dtype=np.int32)[:, None] + np.array([0, 1], dtype=np.int32)
-    return as_offsets([match.span() for match in _CHARACTER.finditer(text) if match[1]])
+    spans = (match.span() for match in _CHARACTER.finditer(without_flag_runs(text)) if match[1])
+    return np.fromiter(chain.from_iterable(spans), dtype=np.int32).reshape(-1, 2)
 
 
 def cut_at(offsets: IntArray, positions: IntArray) -> IntArray:

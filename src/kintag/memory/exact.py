@@ -11,8 +11,10 @@ from kintag.memory.draft import FIRM, Draft, Origin
 from kintag.memory.encoded import Encoded
 from kintag.settings import Unit
 from kintag.text.flat import fitted
+from kintag.text.graphemes import inside_graphemes
 from kintag.text.phrases import Phrases, Squeezed
 from kintag.text.sentences import ends_clause, sentence_stops
+from kintag.text.splitter import cut_at
 from kintag.text.tagset import UNKNOWN, TagSet
 
 # Tokens. A shorter correction holds only where it is a sentence of its own, not a part of one.
@@ -66,9 +68,13 @@ class CorrectedSentences:
     def find(self, text: Squeezed) -> list[Match]:
         """In the order in which they take effect: oldest first, and a whole after its parts."""
         matches = []
+        reached: dict[int, int] = {}  # by each phrase, which may not overlap itself
         for first, stop, parts in self._phrases.find(text):
+            if first < reached.get(id(parts), 0):
+                continue
             is_bounded = _opens_clause(text, first), _closes_clause(text, stop)
             if all(is_bounded) or stop - first >= _SHORTEST_PART[self._unit]:
+                reached[id(parts)] = stop
                 matches += [
                     Match(encoded, a, b, text.edges[first] - encoded.text.edges[a], is_bounded)
                     for encoded, a, b in parts
@@ -77,20 +83,23 @@ class CorrectedSentences:
 
     def recut(self, text: Squeezed, matches: list[Match]) -> Squeezed:
         """The text, with its tokens recut where a corrected span could not lie on them."""
-        for match in matches:
-            places = [match.place(*span) for span in match.spans(self._tagset)]
-            sizes = [
-                stop - first for first, stop in (text.tokens(*own) or (0, 0) for own in places)
-            ]
-            if 0 in sizes or (self._tagset.closes.all() and max(sizes, default=1) > 1):
-                stretches = [
-                    [text.position(a, is_end=False), text.position(b, is_end=True)]
-                    for a, b in places
-                ]
-                text = Squeezed(
-                    text.text, fitted(text.offsets, as_offsets(stretches), self._tagset)
-                )
-        return text
+        places = [match.place(*span) for match in matches for span in match.spans(self._tagset)]
+        sizes = [stop - first for first, stop in (text.tokens(*own) or (0, 0) for own in places)]
+        if 0 not in sizes and not (self._tagset.closes.all() and max(sizes, default=1) > 1):
+            return text
+        stretches = as_offsets(
+            [(text.position(a, is_end=False), text.position(b, is_end=True)) for a, b in places]
+        )
+        # What matches letter for letter may be joined otherwise here, as emoji can be.
+        is_whole = ~inside_graphemes(text.text, stretches).any(axis=1)
+        stretches = stretches[is_whole & (stretches[:, 0] < stretches[:, 1])]
+        is_taken, latest = np.zeros(len(text.text), dtype=bool), []
+        for start, end in stretches[::-1].tolist():
+            if not is_taken[start:end].any():
+                is_taken[start:end] = True
+                latest.append((start, end))
+        offsets = cut_at(text.offsets, stretches.ravel())
+        return Squeezed(text.text, fitted(offsets, as_offsets(sorted(latest)), self._tagset))
 
     def pin(self, draft: Draft, base: int, text: Squeezed, match: Match, *, is_split: bool) -> None:
         """`base` is the text's first token in the draft. Tokens that came split are kept to."""

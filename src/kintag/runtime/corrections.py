@@ -8,11 +8,11 @@ from kintag.document import Document, labels_in
 from kintag.errors import InputError, KintagError
 from kintag.formats.reading import read_corpus
 from kintag.formats.source import StrPath
+from kintag.limits import LONGEST_CORRECTION
 from kintag.memory.corrections import Correction
 from kintag.render.progress import Reporter
 from kintag.runtime.edition import Edition
 from kintag.runtime.intake import (
-    LONGEST_CORRECTION,
     already_held,
     as_stored,
     check_correction,
@@ -99,7 +99,7 @@ class Memory:
 
     def _add(self, given: Sequence[Document], source: str) -> builtins.list[Correction]:
         edition = self._current()
-        given = [document for document in given if squeeze(document.text[:LONGEST_CORRECTION])]
+        given = [d for d in given if len(d.text) > LONGEST_CORRECTION or squeeze(d.text)]
         new: builtins.list[str] = []
         for document in given:
             try:

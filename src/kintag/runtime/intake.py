@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from kintag.document import Document, Span, labels_in
+import numpy as np
+
+from kintag.document import Document, Span, as_offsets, labels_in, span_offsets
 from kintag.errors import InputError, KintagError
 from kintag.formats import jsonl
 from kintag.formats.corpus import Remarks
+from kintag.limits import LONGEST_CORRECTION
 from kintag.memory.corrections import Correction
 from kintag.memory.encoded import Encoded
 from kintag.runtime.edition import Edition
+from kintag.text.graphemes import inside_graphemes
 from kintag.text.phrases import overlap, squeeze
-
-LONGEST_CORRECTION = 100_000  # characters
 
 
 def parsed(given: object, source: str, number: int) -> Document:
@@ -40,12 +42,28 @@ def check_correction(document: Document, edition: Edition, source: str) -> None:
     for a, b in pairwise(spans):
         if b.start < a.end:
             raise KintagError(f'The spans "{a.text[:40]}" and "{b.text[:40]}" overlap. Keep one.')
+    is_outside = np.zeros(len(document.text), dtype=bool)
+    for start, end in document.outside:
+        is_outside[start:end] = True
     for span in spans:
         if not squeeze(span.text):
             raise KintagError(f"The span {span.start}-{span.end} holds nothing visible.")
-        if any(start < span.end and span.start < end for start, end in document.outside):
+        if is_outside[span.start : span.end].any():
             raise KintagError(f'The span "{span.text[:40]}" is also marked as "outside".')
+    _check_graphemes(document)
     jsonl.check(source, document, edition.tagset.task, Remarks())
+
+
+def _check_graphemes(document: Document) -> None:
+    """Tokens that came with the text may be cut as their source likes."""
+    edges = np.union1d(span_offsets(document.spans or []), as_offsets(document.outside))
+    if document.given_offsets is not None:
+        edges = np.setdiff1d(edges, document.given_offsets)
+    if len(cuts := edges[inside_graphemes(document.text, edges)]):
+        raise KintagError(
+            f"The offset {cuts[0]} lies inside one character, such as an emoji or a letter with "
+            "its accent. Move it to either side."
+        )
 
 
 def as_stored(document: Document, annotated: frozenset[str]) -> Document:

@@ -14,7 +14,7 @@ from kintag.runtime.labels import (
     check_not_dropped,
     check_not_renamed,
 )
-from kintag.text.lexicon import LONGEST_TERM
+from kintag.text.lexicon import LONGEST_TERM, crowding
 
 _Given = str | tuple[str, str | None]
 
@@ -120,6 +120,9 @@ def _stored(
             f"{folder.name} has no lattice, so it can't take terms as hints. "
             "Add them with --force, or train it with --lattice or --encoder lattice."
         )
+    texts = [term.text for term in (*folder.terms.all(), *terms)]
+    if fault := crowding(texts, edition.pipeline.splitter):
+        raise KintagError(f"{fault} Leave some out, or remove some that the model has.")
     pairs = zip(terms, are_forced, strict=True)
     folder.terms.add(terms, forced=[term.text for term, is_forced in pairs if is_forced])
     announce(new, edition)

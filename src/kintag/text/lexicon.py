@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from kintag.arrays import Array, BoolArray, HashArray, IntArray
+from kintag.limits import MOST_MATCHES
 from kintag.text.hashing import Hasher, chain
 from kintag.text.splitter import Splitter, is_plain, words_at
 
@@ -125,6 +126,26 @@ def word_hashes(tokens: HashArray, lengths: IntArray) -> tuple[HashArray, list[H
         shorter.append(hashes[longer])
         hashes[longer] = chain(shorter[-1], tokens[starts[longer] + depth])
     return hashes, shorter
+
+
+def crowding(terms: Sequence[str], splitter: Splitter) -> str | None:
+    """The fault, if more of these terms could match at one position than the limit allows."""
+    if max(map(len, terms), default=0) <= MOST_MATCHES:
+        return None
+    tokens, lengths = spell(terms, Hasher(b"", splitter.unit, {}), splitter)
+    fits = (lengths > 0) & (lengths <= LONGEST_TERM)
+    if lengths[fits].max(initial=0) <= MOST_MATCHES:
+        return None
+    hashes, shorter = word_hashes(tokens[fits.repeat(lengths)], lengths[fits])
+    owners = np.concatenate([np.flatnonzero(lengths[fits] > n + 1) for n in range(len(shorter))])
+    counts = 1 + np.bincount(owners, np.isin(np.concatenate(shorter), hashes)).astype(int)
+    if counts.max() <= MOST_MATCHES:
+        return None
+    term = terms[np.flatnonzero(fits)[counts.argmax()]]
+    return (
+        f'{counts.max()} terms would match where "{term[:40]}" begins, and the limit at one '
+        f"position is {MOST_MATCHES}."
+    )
 
 
 def _lasts(ordered: HashArray) -> BoolArray:

@@ -9,7 +9,7 @@ from kintag.formats.source import name_of
 from kintag.formats.wordlist import Entry, read_word_list
 from kintag.render.progress import Reporter
 from kintag.settings import Reading, Settings
-from kintag.text.lexicon import LONGEST_TERM
+from kintag.text.lexicon import LONGEST_TERM, crowding
 from kintag.text.splitter import Splitter
 from kintag.training.data import Data
 
@@ -44,6 +44,8 @@ def gather_resources(
             f"{n_typed:,} with a type, {n_weighted:,} with a weight."
         )
         resources.listed.extend(entries)
+        if fault := crowding([entry.term for entry in resources.listed], splitter):
+            raise InputError(name_of(path), None, f"{fault} Leave some out.")
     for path in settings.text:
         documents = stream(path, Reading(encoding=reading.encoding), or_text=True).documents
         texts = [document.text for document in documents if document.text.strip()]

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from kintag.arrays import Array, FloatArray, runs
+from kintag.arrays import Array, FloatArray, IntArray, runs
 from kintag.document import Document, Evidence, labels_in
 from kintag.errors import ModelError
 from kintag.memory.corrections import Correction
@@ -20,6 +20,7 @@ from kintag.runtime.decoder import Decoded, Decoder
 from kintag.runtime.lattices import Latticer
 from kintag.runtime.overlay import Overlay
 from kintag.runtime.pipeline import Notes, Prepared
+from kintag.runtime.stretches import is_long, tag_in_stretches
 from kintag.runtime.studying import study
 from kintag.text.tagset import TagSet
 
@@ -111,7 +112,22 @@ class Edition:
     def tag(self, documents: Sequence[Document], *, evidence: int) -> list[Document]:
         if evidence and not (self.build.has_memory or self.overlay):
             raise self.build.no_examples("show as evidence")
-        prepared, scored, decoded, origins = self.decode(documents, explains=evidence > 0)
+        short = [document for document in documents if not is_long(document)]
+        tagged = iter(self._tag(short, None, evidence) if short else ())
+        return [self._tag_long(d, evidence) if is_long(d) else next(tagged) for d in documents]
+
+    def _tag_long(self, document: Document, evidence: int) -> Document:
+        return tag_in_stretches(
+            document,
+            self.pipeline,
+            lambda stretch, tokens: self._tag([stretch], [tokens], evidence)[0],
+            reach=self.overlay.longest,
+        )
+
+    def _tag(
+        self, documents: Sequence[Document], tokens: Sequence[IntArray] | None, evidence: int
+    ) -> list[Document]:
+        prepared, scored, decoded, origins = self.decode(documents, tokens, explains=evidence > 0)
         decoded = self.overlay.shown(decoded) if self.dropped else decoded
         confidences = self.build.confidences(prepared, decoded)
         reasons = self._explain(scored, decoded, evidence) if evidence else None
@@ -137,12 +153,18 @@ class Edition:
         return self.pipeline.documents(prepared, decoded, confidences, notes)
 
     def decode(
-        self, documents: Sequence[Document], *, explains: bool = False
+        self,
+        documents: Sequence[Document],
+        tokens: Sequence[IntArray] | None = None,
+        *,
+        explains: bool = False,
     ) -> tuple[Prepared, Scored, Decoded, dict[int, Origin]]:
         overlay, keeps_keys = self.overlay, bool(self.overlay.corrections)
-        prepared, found = (
-            overlay.prepare(documents) if overlay else (self.pipeline.prepare(documents), [])
-        )
+        tokens = tokens or [self.pipeline.tokens(document) for document in documents]
+        if overlay:
+            prepared, found = overlay.prepare(documents, tokens)
+        else:
+            prepared, found = self.pipeline.prepare(documents, tokens), []
         scored = self.build.score(prepared, keeps_keys=keeps_keys, explains=explains)
         scores = self._with_all_labels(scored, prepared)
         decoded = self.pipeline.decode(prepared, scores)

@@ -44,6 +44,7 @@ class Overlay:
         self._n_learned = int((~tagset.with_labels(unlearned)).sum())
         self.lock = threading.RLock()
         self.corrections: list[Encoded] = []
+        self.longest = 0  # tokens of a correction
         self._by_text: dict[str, list[Encoded]] = {}
         self._sentences = CorrectedSentences(tagset, unit)
         self.similar = SimilarMentions(tagset, pipeline.decoder.transitions, following, is_common)
@@ -65,6 +66,7 @@ class Overlay:
             for part in (self._sentences, self.similar, self.new_labels):
                 part.add(encoded)
             self._by_text.setdefault(document.text, []).append(encoded)
+            self.longest = max(self.longest, len(tokens))
             self.corrections.append(encoded)
 
     def twins(self, documents: Sequence[Document]) -> list[Encoded | None]:
@@ -80,12 +82,14 @@ class Overlay:
             taken.update(free[-1:])
         return found[::-1]
 
-    def prepare(self, documents: Sequence[Document]) -> tuple[Prepared, _Found]:
-        """Split the documents so that the corrected sentences in them can come back whole."""
+    def prepare(
+        self, documents: Sequence[Document], tokens: Sequence[IntArray]
+    ) -> tuple[Prepared, _Found]:
+        """Recut the tokens so that the corrected sentences among them can come back whole."""
         offsets: list[IntArray] = []
         found = []
-        for document in documents:
-            text = Squeezed(document.text, self._pipeline.tokens(document))
+        for document, own in zip(documents, tokens, strict=True):
+            text = Squeezed(document.text, own)
             with self.lock:
                 matches = self._sentences.find(text)
             if matches and not document.presplit:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kintag.document import Document
 from kintag.errors import KintagError, ModelError
+from kintag.limits import LONGEST_TEXT
 from kintag.memory.store import Kind
 from kintag.runtime.build import Build
 from kintag.runtime.corrections import Memory
@@ -72,6 +73,7 @@ class Tagger:
         """Tag a text that is already split. No span begins or ends inside a token."""
         if isinstance(tokens, str) or not all(isinstance(t, str) and t for t in tokens):
             raise KintagError("tag_tokens takes a list of non-empty strings. For a text, use tag.")
+        _check_length(sum(map(len, tokens)) + (len(tokens) - 1) * (self.unit == "word"))
         text, offsets = join(tokens, self.unit)
         return self._tag([Document(text, offsets=offsets, presplit=True)], evidence)[0]
 
@@ -79,7 +81,7 @@ class Tagger:
         """Tag texts lazily and in order, in constant memory. Documents keep their given tokens."""
         if isinstance(texts, str):
             raise KintagError("tag_many takes several texts. For one, use tag.")
-        return (doc for chunk in _chunks(texts) for doc in self._tag(chunk, evidence))
+        return (doc for chunk in chunks(texts) for doc in self._tag(chunk, evidence))
 
     def edition(self) -> Edition:
         """The model as its folder now has it. Not part of the public interface."""
@@ -111,17 +113,26 @@ class Tagger:
 
 
 def as_document(text: object) -> Document:
-    if isinstance(text, str):
-        return Document(text)
-    if isinstance(text, Document):
-        return text
-    raise KintagError(
-        f"A text must be a string, not {type(text).__name__}. "
-        "Use tag_many for several texts and tag_tokens for a split one."
-    )
+    document = Document(text) if isinstance(text, str) else text
+    if not isinstance(document, Document):
+        raise KintagError(
+            f"A text must be a string, not {type(text).__name__}. "
+            "Use tag_many for several texts and tag_tokens for a split one."
+        )
+    _check_length(len(document.text))
+    return document
 
 
-def _chunks(texts: Iterable[str | Document]) -> Iterator[list[Document]]:
+def _check_length(n_characters: int) -> None:
+    if n_characters > LONGEST_TEXT:
+        raise KintagError(
+            f"A text has at most {LONGEST_TEXT:,} characters, and this has {n_characters:,}. "
+            "Split it."
+        )
+
+
+def chunks(texts: Iterable[str | Document]) -> Iterator[list[Document]]:
+    """The texts as documents, in groups of a size to tag together."""
     chunk: list[Document] = []
     size, limit = 0, _LARGEST_CHUNK if isinstance(texts, Sized) else _FIRST_CHUNK
     for text in texts:

@@ -14,6 +14,7 @@ from kintag.text.sentences import sentence_stops
 from kintag.text.splitter import Splitter, words_at
 
 _LONGEST_WHOLE = 1000  # characters
+_LONGEST_SENTENCE = 1000  # tokens; a longer one is cut this often
 
 
 def passage_keys(document: Document, splitter: Splitter) -> set[bytes]:
@@ -32,12 +33,21 @@ def passages(document: Document, splitter: Splitter) -> Iterator[Document]:
     inside = np.zeros(len(text), dtype=bool)
     for start, end in span_offsets(spans).tolist():
         inside[start + 1 : end] = True
-    cuts = [cut for cut in offsets[stops[:-1], 0].tolist() if not inside[cut]]
-    span_starts, token_starts = [span.start for span in spans], offsets[:, 0].tolist()
-    for start, end in pairwise([0, *cuts, len(text)]):
+    free = np.append(0, 1 + np.flatnonzero(~inside[offsets[1:, 0]]))  # tokens that may come first
+    firsts = np.intersect1d(np.array(stops[:-1], dtype=int), free).tolist()
+    for first, stop in pairwise([0, *firsts, len(offsets)]):
+        if stop - first > _LONGEST_SENTENCE:
+            wanted = np.arange(first, stop, _LONGEST_SENTENCE)[1:]
+            firsts += free[np.searchsorted(free, wanted, side="right") - 1].tolist()
+    firsts = sorted(set(firsts) - {0})
+    cuts = offsets[firsts, 0].tolist()
+    span_starts, known = [span.start for span in spans], as_offsets(sorted(document.outside))
+    known_starts, known_ends = known[:, 0].tolist(), np.maximum.accumulate(known[:, 1]).tolist()
+    parts = zip(pairwise([0, *cuts, len(text)]), np.split(offsets, firsts), strict=True)
+    for (start, end), tokens in parts:
         own = spans[bisect_left(span_starts, start) : bisect_left(span_starts, end)]
-        tokens = offsets[bisect_left(token_starts, start) : bisect_left(token_starts, end)]
-        outside = np.clip(as_offsets(document.outside), start, end) - start
+        near = known[bisect_left(known_ends, start) : bisect_left(known_starts, end)]
+        outside = np.clip(near, start, end) - start
         yield replace(
             document,
             text=text[start:end],

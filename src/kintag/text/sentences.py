@@ -12,13 +12,22 @@ _CLOSERS = frozenset("”’)]}）］｝」』》")
 _QUOTES = frozenset("\"'＂＇")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\u2029")
 _SHORTEST = 3  # tokens; keeps list numbers such as "1 ." with what follows
+_MOST_CLOSERS = 8  # after a full stop
+_PAIRED = ('"', "＂")
 
 
 def ends_clause(words: Sequence[str], stop: int) -> bool:
     """Whether the words before `stop` end in a full stop or the like, closing quotes aside."""
-    while stop > 0 and (words[stop - 1] in _CLOSERS or words[stop - 1] in _QUOTES):
+    least = max(stop - _MOST_CLOSERS, 0)
+    while stop > least and (words[stop - 1] in _CLOSERS or words[stop - 1] in _QUOTES):
         stop -= 1
     return stop > 0 and not words[stop - 1].strip(_ENDS["word"] + ";")
+
+
+def open_quote(text: str, start: int, end: int) -> int | None:
+    """The place of a straight quote that this part of a text leaves open."""
+    is_open = sum(text.count(quote, start, end) for quote in _PAIRED) % 2
+    return max(text.rfind(quote, start, end) for quote in _PAIRED) if is_open else None
 
 
 def sentence_stops(text: str, starts: IntArray, words: Sequence[str], unit: Unit) -> list[int]:
@@ -39,6 +48,6 @@ def sentence_stops(text: str, starts: IntArray, words: Sequence[str], unit: Unit
         ):
             stops.append(i)
             begun = i
-        in_quote ^= word in ('"', "＂")
+        in_quote ^= word in _PAIRED
         ended = is_end or (ended and closes)
     return [*stops, len(words)] if words else []

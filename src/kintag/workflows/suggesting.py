@@ -8,7 +8,7 @@ import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,12 @@ import numpy as np
 from kintag.document import Document
 from kintag.errors import KintagError
 from kintag.runtime.edition import Edition
-from kintag.runtime.tagger import Tagger, as_document
+from kintag.runtime.tagger import Tagger, as_document, chunks
 from kintag.text.duplicates import near_key, resemble, shingles
 from kintag.text.flat import as_input
 from kintag.text.passages import passages
 from kintag.text.phrases import Squeezed
 
-_CHUNK = 1000  # sentences
 _LEAST_DOUBT = 0.02
 _ELSEWHERE = 0.5  # the share of a word's doubt in other sentences that one label settles
 _SETTLED = 0.25  # what is left of a word's doubt once a chosen sentence has it
@@ -49,9 +48,8 @@ def suggest(tagger: Tagger, texts: Iterable[str | Document], *, n: int) -> list[
     if isinstance(texts, str) or n < 1:
         raise KintagError("suggest takes several texts, and gives at least one.")
     edition = tagger.edition()
-    sentences = _new_sentences(edition, texts)
     candidates: list[_Candidate] = []
-    while chunk := list(islice(sentences, _CHUNK)):
+    for chunk in chunks(_new_sentences(edition, texts)):
         candidates += _candidates(edition, chunk)
     pooled: Counter[str] = Counter()
     for candidate in candidates:

@@ -14,6 +14,7 @@ from kintag.cli import (
     measuring,
     memory,
     reviewing,
+    serving,
     tagging,
     terms,
 )
@@ -37,6 +38,7 @@ app.command()(files.inspect)
 app.command()(reviewing.audit)
 app.command()(reviewing.suggest)
 app.command()(making.export)
+app.command()(serving.serve)
 app.add_typer(federating.app, name="federate")
 app.add_typer(memory.app, name="memory")
 app.add_typer(labels.app, name="labels")

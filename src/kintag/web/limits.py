@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kintag.runtime.intake import LONGEST_CORRECTION
+from kintag.limits import LONGEST_CORRECTION
 
 MOST_TEXTS = 10_000  # in a request
 MOST_EVIDENCE = 10  # for a span

@@ -19,6 +19,8 @@ from kintag.web.metrics import Metrics
 from kintag.web.replies import JSON, conflicts, needs_memory_token
 from kintag.web.schemas import Tagged, TagRequest
 
+_ATTEMPTS = 3  # so that a stream of corrections can't keep a long text from its answer
+
 
 def records(tagger: Tagger, metrics: Metrics, texts: Sequence[Text], evidence: int) -> list[str]:
     """Each text's native record, as JSON."""
@@ -28,9 +30,19 @@ def records(tagger: Tagger, metrics: Metrics, texts: Sequence[Text], evidence: i
         return Document(text, offsets=offsets, presplit=True)
 
     given = [text if isinstance(text, str) else split(text) for text in texts]
-    lines = [jsonl.dumps(d.to_dict()) for d in tagger.tag_many(given, evidence=evidence)]
+    # A correction that lands in mid-call may hold for only some of its steps.
+    for _ in range(_ATTEMPTS):
+        before = _state(tagger)
+        documents = list(tagger.tag_many(given, evidence=evidence))
+        if _state(tagger) == before:
+            break
     metrics.tagged(n_texts=len(texts), n_characters=sum(map(length, texts)))
-    return lines
+    return [jsonl.dumps(document.to_dict()) for document in documents]
+
+
+def _state(tagger: Tagger) -> tuple[object, int]:
+    edition = tagger.edition()
+    return edition, len(edition.overlay.corrections)
 
 
 def add_routes(app: FastAPI, batcher: Batcher, limits: Limits) -> None:

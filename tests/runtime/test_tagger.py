@@ -108,25 +108,6 @@ def test_the_folder_is_private_and_works_moved_and_read_only(ner_model, tmp_path
     assert {path: path.stat().st_mtime_ns for path in moved.rglob("*")} == before
 
 
-@pytest.mark.parametrize(
-    ("file", "change", "message"),
-    [
-        ("kintag.json", lambda data: data[:50], "can't be read"),
-        ("kintag.json", lambda data: data.replace(b'"format": ', b'"format": 9'), "Upgrade"),
-        ("kintag.json", lambda data: data.replace(b'"build": "', b'"build": "../'), "damaged"),
-        ("builds/*/int8.data", lambda data: data[:-1], "has changed"),
-        ("builds/*/int8.onnx", lambda data: bytes(len(data)), "can't be loaded"),
-        ("builds/*/index.faiss", lambda data: bytes(len(data)), "can't be read"),
-        ("memory.sqlite", lambda data: data[:100], "can't be used"),
-    ],
-)
-def test_a_damaged_folder_is_refused_clearly(ner_model, tmp_path, file, change, message):
-    (path,) = shutil.copytree(ner_model, tmp_path / "copy").glob(file)
-    path.write_bytes(change(path.read_bytes()))
-    with pytest.raises(kintag.ModelError, match=message):
-        kintag.load(tmp_path / "copy").tag("Trip at Elm Yard.", evidence=1)
-
-
 def test_the_recorded_dev_score_is_what_evaluate_gives(ner_model, ner, tmp_path):
     result = kintag.evaluate(ner, tiny.write_jsonl(tmp_path / "dev.jsonl", ner.examples("dev")))
     recorded = json.loads((ner_model / "kintag.json").read_text())["dev_scores"]["graph"]

@@ -1,4 +1,3 @@
-import json
 import shutil
 from types import SimpleNamespace
 
@@ -8,6 +7,7 @@ import pytest
 import kintag
 from kintag.memory.index import TokenIndex
 from kintag.runtime.confidence import Confidence
+from kintag.runtime.folder import ModelFolder
 from kintag.runtime.manifest import Voting
 from kintag.training.calibration import Outcome, choose, fit_platt
 from kintag.training.following import _fit
@@ -43,11 +43,10 @@ def test_overconfident_scores_are_calibrated():
 
 
 def test_a_mention_that_training_lacks_has_its_own_scaling(ner_model, tmp_path):
-    path = shutil.copytree(ner_model, tmp_path / "model") / "kintag.json"
-    manifest = json.loads(path.read_text())
-    manifest["confidence"]["graph"]["split"] = [[0, 0], [0, np.log(3)]]
-    path.write_text(json.dumps(manifest))
-    spans = kintag.load(path.parent).tag("The relay at Elm Hill failed.").spans
+    folder = ModelFolder(shutil.copytree(ner_model, tmp_path / "model"))
+    confidence = {"graph": Confidence(split=((0, 0), (0, np.log(3))))}
+    folder.write_manifest(folder.manifest().model_copy(update={"confidence": confidence}))
+    spans = kintag.load(folder.path).tag("The relay at Elm Hill failed.").spans
     assert [(span.text, span.score) for span in spans] == [("relay", 0.75), ("Elm Hill", 0.5)]
 
 

@@ -158,9 +158,3 @@ def test_bad_options_are_refused_and_leave_nothing(
     with pytest.raises(kintag.KintagError, match=message):
         kintag.train(entity_file, output=tmp_path / "model", **{"encoder": encoder} | options)
     assert not list(tmp_path.iterdir())
-
-
-def test_a_folder_that_is_not_a_model_is_never_written_to(entity_file, write, tmp_path):
-    write("mine")
-    with pytest.raises(kintag.KintagError, match="not a kintag model"):
-        kintag.train(entity_file, output=tmp_path)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from kintag.document import Document
 from kintag.errors import KintagError
-from kintag.memory.database import Database, has_table
-from kintag.memory.store import COLUMNS, from_columns, to_columns
+from kintag.memory.database import Database, checked_rows, checksum, has_table
+from kintag.memory.store import COLUMNS, documents_where, to_columns
 
 IS_CORRECTION = "build IS NULL AND kind = 'correction' AND position IS NULL"  # as the index has it
 
@@ -30,22 +30,25 @@ class CorrectionStore:
     def all(self, *, after: int = 0) -> list[Correction]:
         """Oldest first."""
         with self._database.reading() as connection:
-            rows = connection.execute(
-                f"SELECT id, {COLUMNS} FROM examples WHERE {IS_CORRECTION} AND id > ? ORDER BY id",
-                (after,),
-            )
-            return [Correction(id_, from_columns(*columns)) for id_, *columns in rows]
+            found = documents_where(connection, f"{IS_CORRECTION} AND id > ? ORDER BY id", after)
+            return [Correction(*pair) for pair in found.items()]
 
     def add(
         self, documents: Sequence[Document], build: str = "", encodings: Sequence[bytes] = ()
     ) -> list[Correction]:
         """All or none."""
-        insert = f"INSERT INTO examples (kind, {COLUMNS}) VALUES ('correction', ?, ?, ?, ?, ?)"
+        insert = (
+            f"INSERT INTO examples (kind, {COLUMNS}, checksum)"
+            " VALUES ('correction', ?, ?, ?, ?, ?, ?)"
+        )
         with self._database.writing() as connection:
             ids = [connection.execute(insert, to_columns(d)).lastrowid or 0 for d in documents]
             connection.executemany(
-                "INSERT INTO encodings VALUES (?, ?, ?)",
-                ((id_, build, encoding) for id_, encoding in zip(ids, encodings, strict=False)),
+                "INSERT INTO encodings VALUES (?, ?, ?, ?)",
+                (
+                    (id_, build, own, checksum(own))
+                    for id_, own in zip(ids, encodings, strict=False)
+                ),
             )
         return list(map(Correction, ids, documents))
 
@@ -66,13 +69,13 @@ class CorrectionStore:
         with self._database.reading() as connection:
             if not has_table(connection, "encodings"):
                 return {}
-            query = "SELECT id, tokens FROM encodings WHERE id > ? AND build = ?"
-            return dict(connection.execute(query, (after, build)))
+            where = "WHERE id > ? AND build = ?"
+            return dict(checked_rows(connection, "tokens", "encodings", where, after, build))
 
     def keep_encodings(self, build: str, encodings: Mapping[int, bytes]) -> None:
         """Those of corrections that have been removed meanwhile are left out."""
         with self._database.writing() as connection:
             connection.executemany(
-                "INSERT OR IGNORE INTO encodings SELECT id, ?, ? FROM examples WHERE id = ?",
-                ((build, encoding, id_) for id_, encoding in encodings.items()),
+                "INSERT OR IGNORE INTO encodings SELECT id, ?, ?, ? FROM examples WHERE id = ?",
+                ((build, own, checksum(own), id_) for id_, own in encodings.items()),
             )

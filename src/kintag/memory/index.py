@@ -13,7 +13,7 @@ from kintag.text.tagset import TagSet
 
 # What is known of a stored token: its example's position, the mention around it, and its tag.
 ENTRY = np.dtype([("example", "<i4"), ("start", "<i4"), ("end", "<i4"), ("tag", "<i2")])
-INDEX_FILE, _ENTRIES_FILE = "index.faiss", "entries.npy"
+INDEX_FILE, ENTRIES_FILE = "index.faiss", "entries.npy"
 _LARGEST_EXACT = 2048  # tokens
 _MOST_CELLS = 1024  # so that building takes time in proportion to the tokens
 _PROBES, _FEWEST_PROBES, _SCANNED = 4, 2, 1250  # cells searched, and about how many keys they hold
@@ -101,9 +101,9 @@ class TokenIndex:
     def save(self, folder: Path) -> None:
         with _faiss(1) as faiss:
             faiss.serialize_index(self._index).tofile(folder / INDEX_FILE)
-        np.save(folder / _ENTRIES_FILE, self.entries)
+        np.save(folder / ENTRIES_FILE, self.entries)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         with _faiss(1) as faiss:
-            return cls(faiss.read_index(str(folder / INDEX_FILE)), np.load(folder / _ENTRIES_FILE))
+            return cls(faiss.read_index(str(folder / INDEX_FILE)), np.load(folder / ENTRIES_FILE))

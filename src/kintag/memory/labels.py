@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from kintag.memory.corrections import IS_CORRECTION
 from kintag.memory.database import Database, has_table
-from kintag.memory.store import COLUMNS, from_columns, to_columns
+from kintag.memory.store import COLUMNS, documents_where, to_columns
 
 Rename = tuple[str, str]  # the old name and the new
 
@@ -41,13 +41,15 @@ class LabelStore:
             connection.execute("INSERT INTO renames (old, new) VALUES (?, ?)", (old, new))
             if not rewrites:
                 return
-            for table in ("terms", "dropped"):
-                connection.execute(f"UPDATE {table} SET label = ? WHERE label = ?", (new, old))
-            rows = connection.execute(f"SELECT id, {COLUMNS} FROM examples WHERE {IS_CORRECTION}")
-            for id_, *columns in rows.fetchall():
-                document = from_columns(*columns).relabelled(lambda n: new if n == old else n)
+            connection.execute("UPDATE dropped SET label = ? WHERE label = ?", (new, old))
+            connection.execute(
+                "UPDATE terms SET label = ?, checksum = checksum(text, ?) WHERE label = ?",
+                (new, new, old),
+            )
+            for id_, held in documents_where(connection, IS_CORRECTION).items():
+                document = held.relabelled(lambda n: new if n == old else n)
                 connection.execute(
-                    f"UPDATE examples SET ({COLUMNS}) = (?, ?, ?, ?, ?) WHERE id = ?",
+                    f"UPDATE examples SET ({COLUMNS}, checksum) = (?, ?, ?, ?, ?, ?) WHERE id = ?",
                     (*to_columns(document), id_),
                 )
 

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from typing import Literal
+from sqlite3 import Connection, DatabaseError
+from typing import Literal, get_args
 
 from kintag.document import Document, Span, as_offsets
 from kintag.errors import ModelError
-from kintag.memory.database import Database
+from kintag.memory.database import Database, checked_rows, checksum, has_table
 
 Kind = Literal["train", "dev"]
 COMMON = 5  # examples that hold a string
@@ -26,23 +27,38 @@ class ExampleStore:
         )
         with self._database.writing() as connection:
             connection.executemany(
-                f"INSERT OR IGNORE INTO examples (kind, build, position, {COLUMNS})"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                f"INSERT OR IGNORE INTO examples (kind, build, position, {COLUMNS}, checksum)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 rows,
             )
+            connection.execute("REPLACE INTO builds VALUES (?)", (build,))
 
     def drop_other_builds(self, build: str) -> None:
         with self._database.writing() as connection:
             connection.execute("DELETE FROM examples WHERE build != ?", (build,))
             connection.execute("DELETE FROM encodings WHERE build != ?", (build,))
+            connection.execute("DELETE FROM builds WHERE name != ?", (build,))
+
+    def has_build(self, build: str) -> bool:
+        with self._database.reading() as connection:
+            query = "SELECT 1 FROM builds WHERE name = ?"
+            return has_table(connection, "builds") and any(connection.execute(query, (build,)))
+
+    def counts(self, build: str) -> tuple[int, int]:
+        """Of a build's training and dev examples, by the positions of the last."""
+        query = "SELECT coalesce(max(position) + 1, 0) FROM examples WHERE build = ? AND kind = ?"
+        with self._database.reading() as connection:
+            train, dev = (connection.execute(query, (build, k)).fetchone() for k in get_args(Kind))
+            return train[0], dev[0]
+
+    def check_rows(self) -> None:
+        with self._database.reading() as connection:
+            documents_where(connection, "1")
 
     def documents(self, build: str, kind: Kind) -> list[Document]:
         with self._database.reading() as connection:
-            rows = connection.execute(
-                f"SELECT {COLUMNS} FROM examples WHERE build = ? AND kind = ? ORDER BY position",
-                (build, kind),
-            )
-            return [from_columns(*row) for row in rows]
+            where = "build = ? AND kind = ? ORDER BY position"
+            return [*documents_where(connection, where, build, kind).values()]
 
     def is_common(self, build: str, string: str) -> bool:
         with self._database.reading() as connection:
@@ -56,33 +72,44 @@ class ExampleStore:
     def texts(self, build: str, positions: Collection[int]) -> dict[int, tuple[int, str]]:
         """The id and text of training examples, by position."""
         with self._database.reading() as connection:
-            rows = connection.execute(
-                "SELECT position, id, text FROM examples WHERE build = ? AND kind = 'train'"
-                " AND position IN (SELECT value FROM json_each(?))",
-                (build, _json(list(positions))),
+            where = (
+                "WHERE build = ? AND kind = 'train'"
+                " AND position IN (SELECT value FROM json_each(?)) ORDER BY position"
             )
-            found = {position: (id_, text) for position, id_, text in rows}
-        if len(found) < len(positions):
+            wanted = sorted(set(positions))
+            rows = checked_rows(connection, COLUMNS, "examples", where, build, _json(wanted))
+        if len(rows) != len(wanted):
             raise ModelError(f"{self._database.path} lacks examples that the index refers to.")
-        return found
+        return {position: row[:2] for position, row in zip(wanted, rows, strict=True)}
+
+
+def documents_where(connection: Connection, where: str, *values: object) -> dict[int, Document]:
+    """By id."""
+    rows = checked_rows(connection, COLUMNS, "examples", f"WHERE {where}", *values)
+    try:
+        return {id_: _from_columns(*columns) for id_, *columns in rows}
+    except (ValueError, TypeError) as error:  # in a row that is too old to have a checksum
+        raise DatabaseError("one of its examples has changed") from error
 
 
 def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def to_columns(document: Document) -> tuple[str, str, str | None, str | None, str]:
+def to_columns(document: Document) -> tuple[object, ...]:
+    """COLUMNS, and then their checksum."""
     tokens = document.given_offsets
-    return (
+    columns = (
         document.text,
         _json([(span.start, span.end, span.label) for span in document.spans or ()]),
         None if tokens is None else _json(tokens.tolist()),
         _json(document.outside) if document.partial else None,
         _json(sorted(document.annotated)),
     )
+    return (*columns, checksum(*columns))
 
 
-def from_columns(
+def _from_columns(
     text: str, spans: str, tokens: str | None, outside: str | None, labels: str
 ) -> Document:
     return Document(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kintag.memory.database import Database, has_table
+from kintag.memory.database import Database, checked_rows, has_table
 
 
 class Term(NamedTuple):
@@ -20,16 +20,16 @@ class TermStore:
         with self._database.reading() as connection:
             if not has_table(connection, "terms"):
                 return []
-            rows = connection.execute("SELECT text, label FROM terms ORDER BY id")
-            return [Term(*row) for row in rows]
+            rows = checked_rows(connection, "text, label", "terms", "ORDER BY id")
+            return [Term(text, label) for _, text, label in rows]
 
     def forced(self) -> dict[int, Term]:
         """Those that are forced, by id and oldest first."""
         with self._database.reading() as connection:
             if not has_table(connection, "forced"):
                 return {}
-            rows = connection.execute(
-                "SELECT id, text, label FROM terms JOIN forced USING (text) ORDER BY id"
+            rows = checked_rows(
+                connection, "text, label", "terms", "JOIN forced USING (text) ORDER BY id"
             )
             return {id_: Term(text, label) for id_, text, label in rows}
 
@@ -37,8 +37,8 @@ class TermStore:
         """All or none. A term that is already there takes the new label, if there is one."""
         with self._database.writing(revises=True) as connection:
             connection.executemany(
-                "REPLACE INTO terms (text, label)"
-                " VALUES (:text, coalesce(:label, (SELECT label FROM terms WHERE text = :text)))",
+                "REPLACE INTO terms (text, label, checksum) SELECT :text, own, checksum(:text, own)"
+                " FROM (SELECT coalesce(:label, (SELECT label FROM terms WHERE text = :text)) own)",
                 map(Term._asdict, terms),
             )
             connection.executemany("REPLACE INTO forced VALUES (?)", zip(forced, strict=True))

@@ -11,12 +11,12 @@ from kintag.document import Evidence
 from kintag.errors import KintagError, ModelError
 from kintag.memory.encoded import KEY_HALF, small_keys
 from kintag.memory.evidence import explain
-from kintag.memory.index import INDEX_FILE, TokenIndex
+from kintag.memory.index import ENTRIES_FILE, INDEX_FILE, TokenIndex
 from kintag.memory.vote import weights
 from kintag.runtime.confidence import SEEN_FILE, are_among
 from kintag.runtime.decoder import Decoded, Decoder
-from kintag.runtime.folder import SPLITTER, TRANSITIONS, ModelFolder
-from kintag.runtime.graph import NODES_FILE, Graph
+from kintag.runtime.folder import SPLITTER, TRANSITIONS, WEIGHTS, ModelFolder
+from kintag.runtime.graph import GRAPH_FILE, HEAD_FILE, NODES_FILE, Graph
 from kintag.runtime.inputs import Reader
 from kintag.runtime.lattices import Latticer
 from kintag.runtime.manifest import Manifest
@@ -27,6 +27,9 @@ from kintag.runtime.voter import Voter
 from kintag.settings import MemoryMode
 from kintag.text.splitter import Splitter
 from kintag.text.tagset import TagSet
+
+# Files that are checked only when they are first used, and those that tagging never reads.
+_INDEX, _GRAPH, _UNREAD = (INDEX_FILE, ENTRIES_FILE), (GRAPH_FILE, NODES_FILE), (WEIGHTS, HEAD_FILE)
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,9 @@ class Scored:
 class Build:
     def __init__(self, folder: ModelFolder, *, memory: MemoryMode | None, threads: int) -> None:
         self.stamp = folder.stamp()
-        self.manifest = manifest = folder.manifest()
+        self.manifest = manifest = folder.manifest(verify=False)
+        folder.check_build(manifest, manifest.files.keys() - {*_INDEX, *_GRAPH, *_UNREAD})
+        folder.check_store(manifest)
         self.mode = memory or manifest.voting.mode
         self.folder = folder
         self._path = path = folder.build_path(manifest.build)
@@ -58,18 +63,22 @@ class Build:
         self._voting = manifest.voting if self._graph is None else self._graph.voting
         tagset = TagSet(manifest.labels, manifest.task, manifest.unit)
         try:
+            transitions = np.load(path / TRANSITIONS)
+            if len(transitions) != len(tagset):
+                raise ValueError("it doesn't fit the task and labels in kintag.json")
             self.pipeline = Pipeline(
                 tagset=tagset,
                 splitter=Splitter.load(path / SPLITTER, manifest.unit),
                 reader=_reader(path, manifest),
                 network=OnnxNetwork(path / manifest.graphs["encoder"], threads=threads),
-                decoder=Decoder(tagset, np.load(path / TRANSITIONS)),
+                decoder=Decoder(tagset, transitions),
             )
         except Exception as error:  # tokenizers raises the bare class
             raise ModelError(f"{path} is damaged ({error}). Restore it from a copy.") from error
 
     @cached_property
     def voter(self) -> Voter:
+        self.folder.check_build(self.manifest, _INDEX if self._graph is None else _INDEX + _GRAPH)
         try:
             index, graph = TokenIndex.load(self._path), None
             if self._graph is not None:

@@ -4,24 +4,25 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from kintag.document import Document
-from kintag.errors import ModelError
+from kintag.errors import KintagError, ModelError
 from kintag.memory.corrections import CorrectionStore
 from kintag.memory.database import Database
 from kintag.memory.labels import LabelStore
 from kintag.memory.store import ExampleStore, Kind
 from kintag.memory.terms import TermStore
-from kintag.runtime.manifest import BUILD_NAME, FORMAT_VERSION, Manifest
+from kintag.runtime import checksums
+from kintag.runtime.manifest import BUILD_NAME, FIRST_CHECKED, FORMAT_VERSION, Manifest
 
 MANIFEST, STORE, BUILDS = "kintag.json", "memory.sqlite", "builds"
 # In a build:
 WEIGHTS, SPLITTER, TRANSITIONS = "weights.safetensors", "splitter.npz", "transitions.npy"
-_DRAFT = f"{MANIFEST}.part"
+DRAFT = f"{MANIFEST}.part"
 
 
 class ModelFolder:
@@ -46,7 +47,7 @@ class ModelFolder:
         return status.st_ino, status.st_mtime_ns
 
     def manifest(self, *, verify: bool = True) -> Manifest:
-        """The current manifest. `verify` checks that the files it names are there and whole."""
+        """The current manifest. `verify` reads through the rest of the folder, to check it."""
         where = Path(self.name, MANIFEST)
         try:
             record = json.loads((self.path / MANIFEST).read_bytes())
@@ -67,21 +68,62 @@ class ModelFolder:
             first = error.errors()[0]
             fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
             raise ModelError(f"{where} is damaged ({fault}). Restore it from a copy.") from error
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise ModelError(f"{where} can't be read: {error}.") from error
-        for name, size in manifest.files.items() if verify else ():
-            file = self.build_path(manifest.build) / name
-            if not file.is_file() or file.stat().st_size != size:
-                raise ModelError(f"{file} is missing or has changed. Copy the whole folder again.")
+        is_sealed = manifest.format >= FIRST_CHECKED or checksums.SEAL in record
+        if is_sealed and record.get(checksums.SEAL) != checksums.of_record(record):
+            raise ModelError(
+                f"{where} has changed since kintag wrote it. Restore it from a copy. "
+                "To change a label, use kintag labels rename."
+            )
+        if verify:
+            self.check_build(manifest, manifest.files)
+            self.check_memory(manifest)
         return manifest
 
-    def can_receive(self) -> bool:
-        """Whether publishing here would disturb nothing but an earlier model."""
-        if not self.path.exists():
-            return True
-        names = {entry.name for entry in self.path.iterdir()} if self.path.is_dir() else {""}
-        interrupted = STORE in names and names <= {STORE, f"{STORE}-journal", BUILDS, _DRAFT}
-        return not names or MANIFEST in names or interrupted
+    def check_build(self, manifest: Manifest, names: Iterable[str]) -> None:
+        """Check the size of every file of a build, and the contents of these."""
+        wanted = manifest.checksums.keys() & names
+        for name, size in manifest.files.items():
+            file = self.build_path(manifest.build) / name
+            try:
+                is_whole = file.stat().st_size == size and (
+                    name not in wanted or checksums.of_file(file) == manifest.checksums[name]
+                )
+            except FileNotFoundError:
+                is_whole = False
+            except OSError as error:
+                raise ModelError(f"{file} can't be read: {error.strerror}.") from error
+            if not is_whole:
+                raise ModelError(f"{file} is missing or has changed. Copy the whole folder again.")
+
+    def check_store(self, manifest: Manifest) -> None:
+        """Check quickly that the database is this model's and has not been cut short."""
+        self.database.check_size()
+        held = self.store.counts(manifest.build)
+        is_own = manifest.format < FIRST_CHECKED or self.store.has_build(manifest.build)
+        if not is_own or held != tuple(map(manifest.counts.get, ("examples", "dev_examples"))):
+            raise ModelError(
+                f"{self.database.path} lacks this model's examples, so it is another model's or "
+                "has changed. Copy the whole folder again."
+            )
+
+    def check_memory(self, manifest: Manifest) -> None:
+        """Read through the database."""
+        self.check_store(manifest)
+        self.database.check_pages()
+        self.store.check_rows()
+        self.terms.all()
+
+    def check_is_apart(self) -> None:
+        """Refuse this place for a new model if it is inside another, or a link to nothing."""
+        if self.path.is_symlink() and not self.path.exists():
+            raise KintagError(f"{self.name} is a link that leads nowhere. Choose another output.")
+        for parent in Path(os.path.realpath(self.path)).parents:
+            if (parent / MANIFEST).is_file() and (parent / BUILDS).is_dir():
+                raise KintagError(
+                    f"{self.name} is inside the model {parent}. Choose another output."
+                )
 
     def create(self) -> None:
         if self.stamp() is None:
@@ -103,13 +145,24 @@ class ModelFolder:
             shutil.move(draft / name, target / f"{name}.part")
             _commit(target / f"{name}.part", target / name)
         _sync(target.parent)
-        (self.path / _DRAFT).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        _commit(self.path / _DRAFT, self.path / MANIFEST)
+        self.write_manifest(manifest)
 
         self.store.drop_other_builds(manifest.build)
         for old in target.parent.iterdir():
             if old != target and re.match(BUILD_NAME, old.name):
                 shutil.rmtree(old, ignore_errors=True)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        """In the current format, with the checksums of its build as that now is."""
+        build = self.build_path(manifest.build)
+        record = json.loads(manifest.model_dump_json()) | {
+            "format": FORMAT_VERSION,
+            "checksums": {name: checksums.of_file(build / name) for name in manifest.files},
+        }
+        record[checksums.SEAL] = checksums.of_record(record)
+        content = json.dumps(record, indent=2, ensure_ascii=False) + "\n"
+        (self.path / DRAFT).write_text(content, encoding="utf-8")
+        _commit(self.path / DRAFT, self.path / MANIFEST)
 
 
 def _commit(draft: Path, target: Path) -> None:

@@ -234,6 +234,6 @@ class Latticer:
             label_hashes=hashing.labels or label_hashes(manifest.labels, hasher),
             window=hashing.window,
             longest_gram=hashing.longest_gram,
-            lexicons=[Lexicon.load(p) for name in _FILES.values() if (p := folder / name).exists()],
+            lexicons=[Lexicon.load(folder / n) for n in _FILES.values() if n in manifest.files],
             piecer=piecer,
         )

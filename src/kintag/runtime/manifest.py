@@ -10,7 +10,8 @@ from kintag.memory.vote import Neighbours, mix, vote
 from kintag.runtime.confidence import Confidence
 from kintag.settings import LONGEST_GRAM, GraphForm, MemoryMode, Precision, Task, Unit
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
+FIRST_CHECKED = 5  # the format from which a folder has checksums
 BUILD_NAME = r"^[0-9a-f]{16}$"
 _FileName = Annotated[str, Field(pattern=r"^[\w-][\w.-]*$")]
 
@@ -69,7 +70,7 @@ class GraphUse(_Part):
 
 
 class Manifest(_Part):
-    format: int
+    format: int = Field(ge=1)
     task: Task
     unit: Unit
     labels: list[str] = Field(min_length=1)
@@ -89,6 +90,8 @@ class Manifest(_Part):
     build: str = Field(pattern=BUILD_NAME)
     graphs: dict[str, _FileName]
     files: dict[_FileName, int]  # sizes in bytes
+    # Of the files. The folder adds them as it writes kintag.json.
+    checksums: dict[_FileName, int] = Field(default_factory=dict, exclude=True)
 
     def confidence_in(self, mode: MemoryMode) -> Confidence:
         return self.confidence.get(mode) or Confidence()

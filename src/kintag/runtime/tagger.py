@@ -33,7 +33,7 @@ class Tagger:
         self._memory = memory
         self._threads = threads or available_cores()
         self._lock = threading.Lock()
-        self._edition = Edition(Build(self._folder, memory=memory, threads=self._threads))
+        self._edition = self._open()
 
     @property
     def task(self) -> Task:
@@ -88,11 +88,19 @@ class Tagger:
         if self._is_replaced() or self._edition.is_behind():
             with self._lock:
                 if self._is_replaced():
-                    build = Build(self._folder, memory=self._memory, threads=self._threads)
-                    self._edition = Edition(build)
+                    self._edition = self._open()
                 if self._edition.is_behind():
                     self._edition = self._edition.caught_up()
         return self._edition
+
+    def _open(self) -> Edition:
+        stamp = self._folder.stamp()
+        try:
+            return Edition(Build(self._folder, memory=self._memory, threads=self._threads))
+        except ModelError:
+            if self._folder.stamp() == stamp:
+                raise
+            return self._open()  # it was replaced meanwhile
 
     def _is_replaced(self) -> bool:
         return self._folder.stamp() not in (self._edition.build.stamp, None)

@@ -33,7 +33,8 @@ class Inheritance:
     def of(cls, output: Path, other: Path | None) -> "Inheritance":
         if other is None or other.resolve() == output.resolve():
             return cls(ModelFolder(output))
-        (folder := ModelFolder(other)).manifest(verify=False)
+        folder = ModelFolder(other)
+        folder.check_memory(folder.manifest(verify=False))
         return cls(ModelFolder(output), folder)
 
     @property

@@ -1,14 +1,16 @@
 """Where a model is made: beside its folder, so that a failed run leaves the folder untouched."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from kintag.errors import KintagError
-from kintag.runtime.folder import ModelFolder
+from kintag.errors import KintagError, ModelError
+from kintag.runtime.folder import BUILDS, DRAFT, STORE, ModelFolder
+from kintag.runtime.manifest import BUILD_NAME
 
 
 @dataclass(frozen=True)
@@ -20,14 +22,39 @@ class Workspace:
 
 def check_output(output: Path) -> None:
     folder = ModelFolder(output)
-    if not folder.can_receive():
-        raise KintagError(f"{output} exists and is not a kintag model. Choose another output.")
+    folder.check_is_apart()
     if folder.stamp() is not None:
-        folder.manifest(verify=False)  # a newer or unreadable one may hold what we can't keep
+        _check_model(folder)
+    elif output.exists() and not _is_unfinished(folder):
+        raise KintagError(f"{output} exists and is not a kintag model. Choose another output.")
     beside = next(parent for parent in output.resolve().parents if parent.exists())
     for place in (beside, output):
         if place.exists() and not (place.is_dir() and os.access(place, os.W_OK)):
             raise KintagError(f"{place} is not a folder you can write to. Choose another output.")
+
+
+def _check_model(folder: ModelFolder) -> None:
+    """Its build is replaced, so may be damaged. What is kept must be sound."""
+    try:
+        manifest = folder.manifest(verify=False)
+        folder.check_memory(manifest)
+    except ModelError as error:
+        raise ModelError(f"{error} Or choose another output.") from error
+    for file in sorted(folder.build_path(manifest.build).glob("[!.]*")):
+        if file.name.removesuffix(".part") not in manifest.files:
+            raise KintagError(f"{file} is no part of the model, and would be erased. Move it.")
+
+
+def _is_unfinished(folder: ModelFolder) -> bool:
+    """Whether it is empty, or holds only what a first run left when it was interrupted."""
+    if not folder.path.is_dir():
+        return False
+    names = {entry.name for entry in folder.path.iterdir()}
+    return not names or (
+        names <= {STORE, f"{STORE}-journal", BUILDS, DRAFT}
+        and all(re.match(BUILD_NAME, build.name) for build in folder.path.glob(f"{BUILDS}/*"))
+        and folder.database.is_ours()
+    )
 
 
 @contextmanager

@@ -28,8 +28,10 @@ def export(
 ) -> None:
     edition = tagger.edition()
     _check(edition, output, with_memory=with_memory, drop=drop)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=output.parent, prefix=f".{output.name}.") as scratch:
+    edition.build.folder.manifest()  # or the copy would get sound checksums of damaged files
+    target = output.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as scratch:
         draft, folder = Path(scratch, "build"), ModelFolder(Path(scratch, "model"))
         draft.mkdir()
         folder.create()
@@ -45,7 +47,7 @@ def export(
         if dropped := [label for label in (*drop, *edition.dropped) if label in written.labels]:
             written.memory.drop_labels(dropped)
         notes = _findings(edition, written)
-        folder.path.replace(output.resolve())
+        folder.path.replace(target)
     private = "It contains your labelled sentences, corrections and terms."
     for note in (*notes, f"Saved {output}. {private if with_memory else _REVEALED}"):
         reporter.note(note)
@@ -54,6 +56,7 @@ def export(
 def _check(edition: Edition, output: Path, *, with_memory: bool, drop: Collection[str]) -> None:
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise KintagError(f"{output} exists already. Choose a new folder.")
+    ModelFolder(output).check_is_apart()
     if isinstance(drop, str):
         raise KintagError("drop_labels takes several labels. Put a single one in a list.")
     if unknown := [label for label in drop if label not in edition.tagset.labels]:

@@ -3,6 +3,7 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 
+from kintag.memory.vote import mix
 from kintag.runtime import decoder
 from kintag.runtime.decoder import Decoder
 from kintag.text.tagset import TagSet
@@ -80,6 +81,17 @@ def test_an_imported_bio_model_cannot_open_with_inside():
     scores = (logits[:, None] + labels.offsets(tagset, "bio")).max(-1)
     found = Decoder(tagset)(scores, np.array([0, 3]), None)
     assert (found.firsts.tolist(), found.lasts.tolist()) == ([1], [1])
+
+
+def test_votes_for_an_ill_formed_path_still_give_a_whole_span():
+    tagset = TagSet(["SITE"], "ner", "word")
+    voted = [tagset.tags.index(tag) for tag in [("O", ""), ("I", "SITE"), ("O", "")]]
+    scores = np.zeros((3, 5), "f")
+    scores[[0, 2], 0] = scores[1, 4] = 5
+    mixed = mix(scores, np.eye(5, dtype="f")[voted], model_weight=0.1)
+    assert mixed.argmax(axis=1).tolist() == voted
+    path = Decoder(tagset)(mixed, np.array([0, 3]), None).path
+    assert [tagset.tags[tag][0] for tag in path] == ["O", "S", "O"]
 
 
 def test_a_label_added_later_gets_zero_transitions():

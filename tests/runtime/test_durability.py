@@ -91,6 +91,20 @@ def test_threads_may_correct_and_tag_through_one_tagger(model):
         assert all(added == cited for added, cited in pool.map(correct, range(24)))
 
 
+def test_threads_get_the_serial_answers_while_unrelated_corrections_arrive(model):
+    tagger = kintag.load(model)
+    texts = ["Trip at Elm Yard.", "Ok.", "Crews from Redwater checked the relay today."] * 20
+    serial = [tagger.tag(text, evidence=1) for text in texts]
+    with ThreadPoolExecutor(8) as pool:
+        answers = []
+        for n, text in enumerate(texts):
+            answers.append(pool.submit(tagger.tag, text, evidence=1))
+            if n % 10 == 0:
+                pool.submit(tagger.memory.add, [marked(f"We left [Zzyzx{n}|SITE].")])
+    assert [answer.result() for answer in answers] == serial
+    assert len(tagger.memory.list()) == 6
+
+
 def test_a_read_only_folder_gives_its_corrections_and_refuses_more(model):
     kintag.load(model).memory.add([marked("[Trip|PART] at Elm Yard.")])
     script = (

@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 import subprocess
@@ -65,6 +66,41 @@ def test_results_do_not_depend_on_batch_order_or_threads(ner_model, ner):
 def test_nothing_is_truncated(ner):
     document = ner.tag("The line is clear. " * 300 + "Trip at Elm Yard.")
     assert [(span.start, span.end) for span in document.spans] == [(5708, 5716)]
+
+
+def test_evaluation_counts_the_end_of_a_long_text_and_labels_that_the_model_lacks(ner, tmp_path):
+    gold = tiny.marked("the line is clear " * 300 + ". Trip at [Elm Yard|SITE]. [Ok|STATE].")
+    overall = kintag.evaluate(ner, tiny.write_jsonl(tmp_path / "gold.jsonl", [gold])).scores.overall
+    assert (overall.gold, overall.correct) == (2, 1)
+
+
+def test_a_word_of_many_subwords_is_labelled_whole(ner):
+    document = ner.tag("Trip at Thrandlewick.")
+    assert len(ner.edition().pipeline.reader.subwords("thrandlewick")) > 3
+    assert [token.text for token in document.tokens] == ["Trip", "at", "Thrandlewick", "."]
+    assert [span.text for span in document.spans] == ["Thrandlewick"]
+
+
+def test_a_list_of_short_texts_is_not_taken_for_tokens(lattice_model):
+    texts = ["主变", "母线", "电缆"]
+    assert [document.text for document in kintag.load(lattice_model).tag_many(texts)] == texts
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fixture", ["ner_model", "lattice_model"])
+def test_new_words_make_neither_the_process_nor_the_folder_grow(request, fixture):
+    model = request.getfixturevalue(fixture)
+    tagger, before, numbers = kintag.load(model), tiny.contents(model), count()
+
+    def objects_after(n_texts):
+        for _ in tagger.tag_many(f"Job qx{n} at Elm Yard." for n in islice(numbers, n_texts)):
+            pass
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    warm = objects_after(20_000)  # fills the caches of words
+    assert objects_after(10_000) - warm < 1000
+    assert tiny.contents(model) == before
 
 
 def test_tag_many_is_lazy(ner):

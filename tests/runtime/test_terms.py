@@ -73,6 +73,14 @@ def test_removing_an_unknown_term_removes_nothing(model):
     assert terms.list() == [Term("主变")]
 
 
+def test_a_forced_chinese_term_with_a_new_label_is_named_as_the_source(model):
+    tagger = kintag.load(model)
+    tagger.terms.add([("柳河三回线", "LINE")], force=True)
+    span = tagger.tag("柳河三回线今晚复电", evidence=1).spans[0]
+    assert (span.start, span.end, span.label, span.source) == (0, 5, "LINE", "term")
+    assert span.evidence[0].text == "柳河三回线"
+
+
 def test_a_model_without_a_lattice_refuses_terms(ner):
     with pytest.raises(kintag.ModelError, match="has no lattice"):
         ner.terms.add(["Elm Yard"])

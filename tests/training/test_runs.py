@@ -78,7 +78,8 @@ def test_a_publication_that_fails_leaves_the_old_model_answering(
     assert kintag.load(target.path).tag(text, evidence=3) == ner.tag(text, evidence=3)
 
 
-def test_float_is_kept_when_int8_costs_too_much(trained, entity_file, monkeypatch, capsys):
+@pytest.fixture
+def ruined_int8(monkeypatch):
     real = building.quantize
 
     def ruinous(*arguments):
@@ -89,6 +90,16 @@ def test_float_is_kept_when_int8_costs_too_much(trained, entity_file, monkeypatc
         return rounded
 
     monkeypatch.setattr(building, "quantize", ruinous)
+
+
+@pytest.mark.slow
+def test_int8_is_judged_with_the_memory_voting(trained, entity_file, ruined_int8, capsys):
+    scores = manifest(trained(entity_file.read_text(), memory="knn", quiet=False))["dev_scores"]
+    printed = re.search(r"float 100.00, int8 ([\d.]+)\. Keeping int8", capsys.readouterr().err)
+    assert float(printed[1]) == round(100 * scores["knn"], 2) > 100 * scores["none"] + 10
+
+
+def test_float_is_kept_when_int8_costs_too_much(trained, entity_file, ruined_int8, capsys):
     model = trained(entity_file.read_text(), memory="none", quiet=False)
     assert re.search(r"float 100.00, int8 [0-8]?\d\.\d\d. Keeping float", capsys.readouterr().err)
     assert manifest(model)["precision"] == "float"

@@ -8,6 +8,7 @@ import tiny
 from tiny import found, marked, partly
 
 import kintag
+from kintag.text.spacing import join
 
 
 def test_segmentation_ignores_width_and_respects_spaces(trained):
@@ -24,6 +25,8 @@ def test_segmentation_ignores_width_and_respects_spaces(trained):
         "。",
     ]
     assert {span.label for span in document.spans} == {"WORD"}
+    wide = "２２０ｋＶ\u3000柳河變電站（＃１母線）"
+    assert "".join(span.text for span in tagger.tag(wide).spans) == wide.replace("\u3000", "")
     assert not any(" " in span.text for span in tagger.tag("柳河断 路器跳 闸。").spans)
     (evidence,) = tagger.tag("柳河1母线已复电。", evidence=1).spans[2].evidence
     assert evidence.text[evidence.start : evidence.end] == "母线"
@@ -61,6 +64,27 @@ def test_chinese_parts_of_speech_are_found_jointly_with_the_words(trained, write
     assert [span.text for span in tagger.tag_tokens(words).spans] == words
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{}, {"encoder": "lattice"}], ids=["transformer", "lattice"])
+def test_tokens_that_a_tokenizer_drops_or_reserves_are_learned_and_cited(trained, options):
+    odd = ["\u200e", "\u00ad", "\ufffd", "\u200b", "\x00", "[SEP]", "<s>", "##x", "👩\u200d🔧"]
+    rng, documents = random.Random(0), []
+    for _ in range(200):
+        pairs = [(rng.choice(words), tag) for tag, words in tiny.ENGLISH_WORDS.items()]
+        pairs.insert(rng.randrange(5), (rng.choice(odd), "X"))
+        text, offsets = join([word for word, _ in pairs], "word")
+        tokens = zip(offsets.tolist(), pairs, strict=True)
+        spans = [kintag.Span(*edges, tag, word) for edges, (word, tag) in tokens]
+        documents.append(kintag.Document(text, spans, offsets, presplit=True))
+    content = "".join(json.dumps(document.to_dict()) + "\n" for document in documents)
+    tagger = kintag.load(trained(content, task="pos", memory="knn", **options))
+    for word in odd:
+        spans = tagger.tag_tokens(["the", "fan", word, "run", "today"], evidence=1).spans
+        assert [span.label for span in spans] == ["DET", "NOUN", "X", "VERB", "ADV"]
+        (cited,) = spans[2].evidence
+        assert (spans[2].text, cited.text[cited.start : cited.end] in odd) == (word, True)
+
+
 def test_english_is_split_the_way_the_training_data_was(trained):
     tagger = kintag.load(trained(tiny.english_pos_columns(200)))
     assert found(tagger.tag("the pump-fan don't stop today.")) == list(
@@ -73,6 +97,11 @@ def test_english_is_split_the_way_the_training_data_was(trained):
     tagger.memory.add([partly("the [pump-fan|NOUN] don't [stop|NOUN] today.")])
     words = found(tagger.tag("the pump-fan don't stop today."))
     assert (words[1], words[4]) == (("pump-fan", "NOUN"), ("stop", "NOUN"))
+    unseen = tagger.tag_tokens(["the", "\u200e", "fan", "\u00ad", "\ufffd", "\u200b"])
+    tagger.memory.add([unseen.relabelled(lambda _: "ADV")])
+    again = tagger.tag_tokens([token.text for token in unseen.tokens]).spans
+    assert [span.text for span in again] == [token.text for token in unseen.tokens]
+    assert [span.label for span in again if span.text.isalpha()] == ["ADV", "ADV"]
     tagger.memory.drop_labels(["ADV"])
     assert tagger.tag("a crew run again.").spans[3].label != "ADV"
 

@@ -7,7 +7,7 @@ corrections compete with the model in a softmax over a few features.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -91,7 +91,7 @@ class SimilarMentions:
         is_common: Callable[[str], bool],
     ) -> None:
         """`is_common` says whether the training examples often hold a string."""
-        self._is_common = cache(is_common)
+        self._is_common = lru_cache(maxsize=1 << 14)(is_common)
         self._tagset = tagset
         self._transitions = transitions
         self._weights = np.array([following.get(name, weight) for name, weight in WEIGHTS.items()])

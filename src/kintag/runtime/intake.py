@@ -46,7 +46,7 @@ def check_correction(document: Document, edition: Edition, source: str) -> None:
     for start, end in document.outside:
         is_outside[start:end] = True
     for span in spans:
-        if not squeeze(span.text):
+        if not (document.presplit or squeeze(span.text)):
             raise KintagError(f"The span {span.start}-{span.end} holds nothing visible.")
         if is_outside[span.start : span.end].any():
             raise KintagError(f'The span "{span.text[:40]}" is also marked as "outside".')

@@ -35,6 +35,11 @@ def test_a_long_correction_is_refused_even_if_it_starts_blank(tagger):
         tagger.memory.add([marked(" " * LONGEST_CORRECTION + "[主变|PART]")])
 
 
+def test_a_term_of_one_endless_word_is_refused(ner):
+    with pytest.raises(kintag.KintagError, match="at most 10,000 characters"):
+        ner.terms.add([("a" * 10_001, "SITE")], force=True)
+
+
 @pytest.mark.parametrize("force", [False, True])
 def test_terms_may_nest_up_to_the_limit(tagger, force):
     tagger.terms.add([(term, "SITE") for term in CHAIN[1:]], force=force)

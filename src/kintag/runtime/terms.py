@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from kintag.errors import InputError, KintagError, ModelError
 from kintag.formats.source import StrPath, name_of
 from kintag.formats.wordlist import read_word_list
+from kintag.limits import LONGEST_TERM_TEXT
 from kintag.memory.terms import Term
 from kintag.runtime.edition import Edition
 from kintag.runtime.labels import (
@@ -79,6 +80,8 @@ class Terms:
 def _checked(given: _Given, edition: Edition, new: list[str], *, force: bool) -> Term:
     """A forced term's label may be new, and is then added to `new`."""
     match (given, None) if isinstance(given, str) else given:
+        case (str(text), _) if len(text) > LONGEST_TERM_TEXT:
+            raise KintagError(f"A term has at most {LONGEST_TERM_TEXT:,} characters.")
         case (str(text), str() | None as label):
             text = " ".join(text.split())
         case _:

@@ -68,11 +68,15 @@ def edge_rows(words: Words, n_tokens: int, n_sources: int) -> IntArray:
     """
     order = np.argsort(words.lengths, kind="stable")
     heads, lengths, numbers = words.heads[order], words.lengths[order], np.arange(len(order))
-    inner = np.maximum(lengths - 2, 0)
+    sources = words.sources[order]
+    # Of words that start together, only the longest can be the longest through a token.
+    starts, reach = heads * n_sources + sources, np.zeros(n_tokens * n_sources, lengths.dtype)
+    np.maximum.at(reach, starts, lengths)
+    inner = np.maximum(lengths - 2, 0) * (lengths == reach[starts])
     tokens = np.concatenate([heads, heads + lengths - 1, runs(heads + 1, inner)])
     owners = np.concatenate([numbers, numbers, np.repeat(numbers, inner)])
     roles = np.repeat(_ROLES, [len(order), len(order), inner.sum()])
-    slots = (tokens * n_sources + words.sources[order][owners]) * len(_ROLES) + roles
+    slots = (tokens * n_sources + sources[owners]) * len(_ROLES) + roles
     longest = np.full(n_tokens * n_sources * len(_ROLES), -1, dtype=np.int32)
     np.maximum.at(longest, slots, owners.astype(np.int32))
     won = longest[slots] == owners

@@ -107,7 +107,6 @@ def test_long_and_many_texts_are_refused(application, ner):
         ("/tag", {"tokens": [["x"] * 11]}),
         ("/tag", {"texts": [""] * 10_001}),
         ("/tag", {"texts": ["x" * 10] * 2, "evidence": 1}),
-        ("/suggest", {"texts": ["x" * 11]}),
         ("/memory", {"documents": [{"text": "x" * 11, "spans": []}]}),
     ]:
         assert call.reviewing("POST", path, body).status_code == 413

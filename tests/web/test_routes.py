@@ -131,14 +131,15 @@ def test_a_bad_body_is_explained_and_not_quoted(call, body, status, message):
     assert "secret" not in response.text
 
 
-def test_a_crash_logs_its_place_and_not_its_message(application, tagger, monkeypatch, capsys):
+@pytest.mark.parametrize("kind", [ValueError, BaseException])
+def test_a_crash_logs_its_place_and_not_its_message(application, ner, monkeypatch, capsys, kind):
     def crash(texts, evidence):
-        raise ValueError(texts)
+        raise kind(texts)
 
-    monkeypatch.setattr(tagger, "tag_many", crash)
-    response = application(tagger)("POST", "/tag", {"texts": ["secret"]})
+    monkeypatch.setattr(ner, "tag_many", crash)
+    response = application(ner)("POST", "/tag", {"texts": ["secret"]})
     log = capsys.readouterr().err
-    assert (response.status_code, "ValueError" in log, "in crash" in log) == (500, True, True)
+    assert (response.status_code, kind.__name__ in log, "in crash" in log) == (500, True, True)
     assert "secret" not in log + response.text
 
 

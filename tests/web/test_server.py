@@ -118,6 +118,12 @@ def test_a_busy_port_is_named(serve, ner_model, cli):
     assert result.stderr.startswith(f"Port {port} is in use.")
 
 
+def test_an_open_address_is_refused_before_anything_else(cli, monkeypatch, tmp_path):
+    monkeypatch.delenv("KINTAG_TOKEN", raising=False)
+    result = cli("serve", tmp_path, "--host", "0.0.0.0")  # no model, so it could never listen
+    assert (result.returncode, "needs a token" in result.stderr) == (1, True)
+
+
 def test_a_read_only_model_tags_and_refuses_corrections(serve, model):
     (held,) = kintag.load(model).memory.add([FIX])
     for path in (*model.rglob("*"), model):

@@ -110,24 +110,24 @@ class Batcher:
             size += batch[-1].size
         return batch
 
-    def _tag_together(self, batch: Sequence[_Waiting]) -> list[list[str] | Exception]:
+    def _tag_together(self, batch: Sequence[_Waiting]) -> list[list[str] | BaseException]:
         try:
             records = iter(self._tag([t for own in batch for t in own.texts], batch[0].evidence))
-        except Exception as error:
+        except BaseException as error:  # a panic in a Rust library is no Exception
             if len(batch) == 1:
                 return [error]
             return [self._tag_together([own])[0] for own in batch]  # only the culprit fails
         return [list(islice(records, len(own.texts))) for own in batch]
 
     def _finish(
-        self, batch: Sequence[_Waiting], job: asyncio.Future[list[list[str] | Exception]]
+        self, batch: Sequence[_Waiting], job: asyncio.Future[list[list[str] | BaseException]]
     ) -> None:
         self._n_running -= 1
         self._start()
         for own, result in zip(batch, job.result(), strict=True):
             if own.answer.cancelled():
                 continue
-            if isinstance(result, Exception):
+            if isinstance(result, BaseException):
                 own.answer.set_exception(result)
             else:
                 own.answer.set_result(result)

@@ -1,5 +1,6 @@
 """What every request passes through: who may ask, how many at once, and the answer's headers."""
 
+import asyncio
 import re
 import time
 from collections.abc import Mapping
@@ -69,7 +70,9 @@ class Guard:
             if is_counted and self._in_flight > self._limits.requests:
                 raise busy("requests")
             await self._app(scope, receive, send_with_headers)
-        except Exception as error:
+        except asyncio.CancelledError:
+            raise
+        except BaseException as error:
             response = failure(error)
             if not status:
                 await response(scope, receive, send_with_headers)

@@ -65,7 +65,6 @@ def add_routes(app: FastAPI, tagger: Tagger, batcher: Batcher, limits: Limits) -
     async def suggest(request: Request) -> Response:
         """The sentences of these texts whose labels should help most, the best first."""
         body = await bodies.read(request, schemas.SuggestRequest, limits)
-        bodies.check_lengths([len(text) for text in body.texts], limits)
         found = await batcher.run_large(lambda: api.suggest(tagger, body.texts, n=body.n))
         return _listed("suggestions", found)
 

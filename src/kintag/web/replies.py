@@ -44,7 +44,7 @@ def conflicts() -> Iterator[None]:
         raise HTTPException(409, str(error)) from error
 
 
-def failure(error: Exception) -> Response:
+def failure(error: BaseException) -> Response:
     if isinstance(error, HTTPException):
         return Response(
             jsonl.dumps({"detail": error.detail}), error.status_code, error.headers, JSON

@@ -7,7 +7,7 @@ import { wholeGraphemes } from "./offsets.js";
 
 const UNSURE = 0.8;
 const HUES = [185, 130, 48, 305, 220, 0]; // the terminal's colours, in its order
-const SHADES = [0, 32, -22]; // to tell apart labels that share one
+const N_SHADES = 3; // to tell apart labels that share one
 
 export const percent = (share) => Math.floor(100 * share + 1e-6);
 
@@ -19,7 +19,8 @@ export function coloured(node, label) {
   if (place >= 0) {
     const colour = model.colours[place];
     const nBefore = model.colours.filter((own, i) => own === colour && i < place).length;
-    node.style.setProperty("--hue", HUES[colour] + SHADES[nBefore % SHADES.length]);
+    node.style.setProperty("--hue", HUES[colour]);
+    node.style.setProperty("--shade", nBefore % N_SHADES);
   }
   return node;
 }
@@ -62,6 +63,7 @@ export function* pieces(marks, { start, end }) {
 
 /** A read-only passage: the marks in `focus`, with up to `context` characters on either side. */
 export function excerpt(text, marks, focus, context) {
+  if (model.unit === "character") context = Math.floor(context / 2); // they are twice as wide
   const shown = wholeGraphemes(text, { start: focus.start - context, end: focus.end + context });
   const parts = [...pieces(marks, shown)].map((piece) =>
     piece.isPlain ? text.slice(piece.start, piece.end) : highlighted(text, piece),

@@ -8,7 +8,7 @@ export const view = byId("text");
 let shown = []; // the view's children: each has a `piece`, and one text node
 let shownText = "";
 
-/** Nodes that an edit didn't touch are kept, so a long report is as quick as a short one. */
+/** Nodes that an edit didn't touch are kept, since a long report has tens of thousands. */
 export function draw({ text, marks }, { anew = false } = {}) {
   const identity = (piece) => (piece.isPlain ? `${piece.start}-${piece.end}` : piece);
   if (anew) view.replaceChildren();

@@ -1,6 +1,5 @@
 """Preparing the public corpora. DATA is a folder laid out as docs/benchmarks.md describes."""
 
-import json
 import random
 import re
 from dataclasses import replace
@@ -34,8 +33,7 @@ def splits(name: str, data: Path, scratch: Path) -> tuple[Path, Path | None, Pat
     if name == "weibo":
         return tuple(weibo(data / f"weibo/{part}.conll", scratch) for part in parts)
     if name == "cluener":  # its test file has no labels
-        train, test = (cluener(data / f"cluener/{part}.json", scratch) for part in parts[:2])
-        return train, None, test
+        return data / "cluener/train.json", None, data / "cluener/dev.json"
     if name == "msra":
         return msra_pieces(data / "msra", scratch), None, data / "msra/test.txt"
     if name == "msr":
@@ -57,34 +55,11 @@ def weibo(path: Path, scratch: Path) -> Path:
     return cleaned
 
 
-def cluener(path: Path, scratch: Path) -> Path:
-    documents = []
-    for record in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-        spans = [
-            kintag.Span(start, last + 1, label, text)
-            for label, mentions in record["label"].items()
-            for text, places in mentions.items()
-            for start, last in places
-        ]
-        documents.append(kintag.Document(record["text"], sorted(spans, key=lambda s: s.start)))
-    return save(documents, scratch / f"{path.stem}.jsonl")
-
-
 def msra_pieces(folder: Path, scratch: Path) -> Path:
     """The three public pieces of the training set, about a sixth of it."""
-    sentences, tags = (
-        (folder / f"train_piece_val/{name}.txt").read_text(encoding="utf-8").splitlines()
-        for name in ("sentences", "tags")
-    )
-    (val := scratch / "val.txt").write_text(
-        "\n\n".join(
-            "\n".join(map("\t".join, zip(words.split(), own.split(), strict=True)))
-            for words, own in zip(sentences, tags, strict=True)
-        ),
-        encoding="utf-8",
-    )
-    pieces = (folder / "train_piece_a.txt", folder / "train_piece_b.txt", val)
-    return save([d for piece in pieces for d in kintag.read(piece)], scratch / "msra.jsonl")
+    pieces = [folder / f"train_piece_{name}" for name in ("a.txt", "b.txt", "val")]
+    documents = [replace(d, extra={}) for piece in pieces for d in kintag.read(piece)]
+    return save(documents, scratch / "msra.jsonl")
 
 
 def power_raw(data: Path, scratch: Path) -> Path:
@@ -144,5 +119,5 @@ def as_written(documents: list[kintag.Document]) -> list[kintag.Document]:
 
 
 def save(documents: list[kintag.Document], path: Path) -> Path:
-    path.write_text("".join(json.dumps(d.to_dict()) + "\n" for d in documents), encoding="utf-8")
+    kintag.write(documents, path)
     return path

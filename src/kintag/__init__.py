@@ -9,7 +9,18 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 from kintag import federate
-from kintag.api import audit, evaluate, export, import_model, load, read, suggest, train
+from kintag.api import (
+    audit,
+    evaluate,
+    export,
+    import_model,
+    load,
+    read,
+    suggest,
+    to_dataset,
+    train,
+    write,
+)
 from kintag.document import Document, Evidence, Span, Token
 from kintag.errors import InputError, KintagError, ModelError
 from kintag.memory.corrections import Correction
@@ -41,5 +52,7 @@ __all__ = [
     "load",
     "read",
     "suggest",
+    "to_dataset",
     "train",
+    "write",
 ]

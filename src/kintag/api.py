@@ -2,20 +2,25 @@
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from kintag.document import Document
-from kintag.errors import needs_extra
-from kintag.formats.reading import read_corpus
+from kintag.errors import KintagError, needs_extra
+from kintag.formats.arrow import table_of
+from kintag.formats.checking import task_of
+from kintag.formats.output import check_output as check_output_file
+from kintag.formats.output import text_output
+from kintag.formats.reading import Readable, read_corpus
 from kintag.formats.source import StrPath
+from kintag.formats.writing import Writer
 from kintag.render.progress import Reporter
 from kintag.runtime.tagger import Tagger
-from kintag.settings import MemoryMode, Reading, Scheme, Settings, split_options
+from kintag.settings import MemoryMode, Reading, Scheme, Settings, Target, Task, split_options
 from kintag.training.data import gather
 from kintag.training.inheritance import Inheritance
 from kintag.training.inputs import gather_inputs
 from kintag.training.workspace import check_output
-from kintag.workflows import auditing, evaluation, exporting, suggesting
+from kintag.workflows import auditing, evaluation, exporting, reporting, suggesting
 from kintag.workflows.auditing import Finding
 from kintag.workflows.evaluation import Evaluation
 from kintag.workflows.suggesting import Suggestion
@@ -27,15 +32,83 @@ def load(model: StrPath, *, memory: MemoryMode | None = None, threads: int | Non
     return Tagger(Path(model), memory=memory, threads=threads)
 
 
-def read(file: StrPath, **options: Any) -> list[Document]:
-    """Read a file of any supported format. Options are the fields of `Reading`."""
-    return read_corpus(file, Reading.checked(**options)).documents
+def read(file: Readable, **options: Any) -> list[Document]:
+    """Read a file, a folder or a dataset. Options are the fields of `Reading`."""
+    corpus = read_corpus(file, Reading.checked(**options))
+    for message in corpus.remarks.messages(corpus.source):
+        Reporter().note(message)
+    return corpus.documents
 
 
-def evaluate(tagger: Tagger, gold: StrPath, *, raw: bool = False, **options: Any) -> Evaluation:
-    """Score a tagger on a labelled file. With `raw`, it splits the text itself."""
+def write(
+    documents: Iterable[Document],
+    output: StrPath,
+    *,
+    format: Target = "jsonl",
+    task: Task | None = None,
+    scheme: Scheme | None = None,
+    predicted: bool = False,
+) -> None:
+    """Write a file, or for brat a folder. `predicted` spans are written for someone to review."""
+    documents = list(documents)
+    check_output_file(Path(output))
+    writer = _writer(documents, format, task, scheme, predicted=predicted)
+    writer.save(documents, Path(output))
+    for message in writer.remarks.messages(str(output)):
+        Reporter().note(message)
+
+
+def to_dataset(
+    documents: Iterable[Document], *, task: Task | None = None, scheme: Scheme | None = None
+) -> Any:
+    """A Hugging Face `Dataset` of tokens and tags. It needs the `datasets` package."""
+    from datasets import Dataset
+
+    documents = list(documents)
+    return Dataset(table_of(_writer(documents, "parquet", task, scheme).rows(documents)))
+
+
+def _writer(
+    documents: list[Document],
+    to: Target,
+    task: Task | None,
+    scheme: Scheme | None,
+    *,
+    predicted: bool = False,
+) -> Writer:
+    Reading.checked(task=task, scheme=scheme)
+    if to not in get_args(Target):
+        raise KintagError(f"format can't be {to!r}. Choose from {', '.join(get_args(Target))}.")
+    if not all(isinstance(document, Document) for document in documents):
+        raise KintagError("Only Documents can be written. kintag.read makes them from records.")
+    if task is None and any(document.spans is not None for document in documents):
+        task = task_of(documents)
+    return Writer(to=to, source="documents", task=task, scheme=scheme, predicted=predicted)
+
+
+def evaluate(
+    tagger: Tagger,
+    gold: Readable,
+    *,
+    raw: bool = False,
+    report: StrPath | None = None,
+    quiet: bool = True,
+    **options: Any,
+) -> Evaluation:
+    """Score a tagger on a labelled file. With `raw`, it splits the text itself.
+
+    `report` names an HTML page to write, with the errors in context.
+    """
     reading = Reading.checked(**{"task": tagger.task} | options)
-    return evaluation.evaluate(tagger, read_corpus(gold, reading, labelled=True), raw=raw)
+    corpus = read_corpus(gold, reading, labelled=True)
+    Reporter(quiet=quiet).note(corpus.summary())
+    if report is None:
+        return evaluation.evaluate(tagger, corpus, raw=raw)
+    check_output_file(Path(report), corpus.files)
+    with text_output(Path(report)) as out:
+        result = evaluation.evaluate(tagger, corpus, raw=raw)
+        out.writelines(reporting.report(result, corpus.source))
+    return result
 
 
 def audit(tagger: Tagger, *, n: int = 100, quiet: bool = True) -> list[Finding]:
@@ -68,9 +141,9 @@ def export(
 
 
 def train(
-    *files: StrPath,
+    *files: Readable,
     output: StrPath,
-    dev: StrPath | None = None,
+    dev: Readable | None = None,
     corrections_from: StrPath | None = None,
     resume: bool = False,
     quiet: bool = False,
@@ -93,8 +166,8 @@ def import_model(
     source: StrPath,
     *,
     output: StrPath,
-    examples: StrPath | None = None,
-    dev: StrPath | None = None,
+    examples: Readable | None = None,
+    dev: Readable | None = None,
     model_scheme: Scheme | None = None,
     quiet: bool = False,
     **options: Any,

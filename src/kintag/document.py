@@ -59,6 +59,22 @@ class Span:
 
 
 @dataclass(frozen=True, slots=True)
+class Discontinuous(Span):
+    """An annotation in several fragments, which `text` joins with spaces. No model gives one."""
+
+    fragments: tuple[tuple[int, int], ...] = ()
+
+    @classmethod
+    def of(cls, text: str, fragments: Sequence[tuple[int, int]], label: str) -> "Discontinuous":
+        joined = " ".join(text[start:end] for start, end in fragments)
+        return cls(fragments[0][0], fragments[-1][1], label, joined, fragments=tuple(fragments))
+
+    def to_dict(self) -> dict[str, Any]:
+        fragments = [list(fragment) for fragment in self.fragments]
+        return {"fragments": fragments, "label": self.label, "text": self.text}
+
+
+@dataclass(frozen=True, slots=True)
 class Token:
     start: int
     end: int
@@ -79,6 +95,7 @@ class Document:
     extra: Mapping[str, Any] = field(default_factory=dict)  # other keys of its JSON line
     line: int | None = field(default=None, compare=False)  # where it starts in its file
     annotated: frozenset[str] = field(default=frozenset(), compare=False)  # by its source
+    discontinuous: tuple[Discontinuous, ...] = ()  # scored, but not learned
 
     @property
     def given_offsets(self) -> IntArray | None:
@@ -102,6 +119,8 @@ class Document:
         record: dict[str, Any] = {"text": self.text}
         if self.spans is not None:
             record["spans"] = [span.to_dict() for span in self.spans]
+        if self.discontinuous:
+            record["discontinuous"] = [span.to_dict() for span in self.discontinuous]
         if self.given_offsets is not None:
             record["tokens"] = self.given_offsets.tolist()
         if self.partial:
@@ -112,10 +131,12 @@ class Document:
 
     def relabelled(self, rename: Callable[[str], str]) -> "Document":
         spans = self.spans and [replace(span, label=rename(span.label)) for span in self.spans]
-        return replace(self, spans=spans, annotated=frozenset(map(rename, self.annotated)))
+        broken = tuple(replace(span, label=rename(span.label)) for span in self.discontinuous)
+        annotated = frozenset(map(rename, self.annotated))
+        return replace(self, spans=spans, annotated=annotated, discontinuous=broken)
 
     def _repr_html_(self) -> str:
-        return html.highlight(self.text, self.spans or [])
+        return html.document(self)
 
 
 def labels_in(documents: Iterable[Document]) -> list[str]:

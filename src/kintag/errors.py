@@ -8,6 +8,21 @@ class KintagError(Exception):
     """Something the user can put right; the command line prints it without a traceback."""
 
 
+class Place(int):
+    """A line number that prints as more: with its file in a folder, or as a record's number."""
+
+    _name: str
+
+    @classmethod
+    def named(cls, number: int, name: str) -> "Place":
+        place = cls(number)
+        place._name = name
+        return place
+
+    def __str__(self) -> str:
+        return self._name
+
+
 class InputError(KintagError):
     """A fault in a file, located by its name and, where there is one, its line."""
 

@@ -10,7 +10,24 @@ from kintag.errors import KintagError
 
 Task = Literal["ner", "pos", "cws"]
 Unit = Literal["word", "character"]
-Format = Literal["text", "jsonl", "conll", "conllu", "segmented"]
+_Both = Literal[
+    "text",
+    "jsonl",
+    "conll",
+    "conllu",
+    "segmented",
+    "doccano",
+    "label-studio",
+    "brat",
+    "cluener",
+    "hf",
+    "parquet",
+    "docbin",
+]
+Format = Literal[_Both, "csv", "tsv", "parallel"]  # that can be read
+Target = Literal[_Both, "html"]  # that can be written
+Offsets = Literal["code-points", "utf-16"]
+Crlf = Literal["one", "two"]
 Scheme = Literal["iob1", "bio", "bioes", "bmes", "bilou"]
 MemoryMode = Literal["none", "knn", "graph"]
 GraphForm = Literal["one-way", "two-way"]
@@ -23,6 +40,7 @@ GRAPH_OPTIONS = ("graph", "graph_layers", "graph_width")
 LATTICE = "lattice"  # the name of the encoder that needs no download
 
 PathName = Annotated[str, BeforeValidator(lambda v: fspath(v) if isinstance(v, PathLike) else v)]
+Column = Annotated[int | str, Field(union_mode="left_to_right")]  # -1 is the last
 Paths = Annotated[
     tuple[PathName, ...],
     BeforeValidator(lambda v: (v,) if isinstance(v, str | PathLike) else v or ()),
@@ -46,12 +64,33 @@ class _Options(BaseModel):
 class Reading(_Options):
     """How to read a file. Whatever is left as None is worked out from its content."""
 
-    format: Format | None = None
-    encoding: str = "utf-8"
-    task: Task | None = None
-    scheme: Scheme | None = None
-    tag_column: int | None = None  # counted from 1, or from -1 for the last
-    strict: bool = False  # leave out ill-formed entities instead of repairing them
+    format: Format | None = Field(default=None, description="Default: told from the content.")
+    encoding: str = Field(default="utf-8", description="Such as gbk or utf-16.")
+    task: Task | None = Field(default=None, description="Default: told from the labels.")
+    scheme: Scheme | None = Field(default=None, description="Default: told from the tags.")
+    tag_column: Column | None = Field(
+        default=None, description="Of the labels: its name, or its number from 1."
+    )
+    text_column: Column | None = Field(
+        default=None, description="Of the texts or tokens: its name, or its number from 1."
+    )
+    label_names: PathName | tuple[str, ...] | None = Field(
+        default=None, description="For tags that are numbers: O,B-SITE,I-SITE, or a file of them."
+    )
+    offsets: Offsets | None = Field(
+        default=None, description="What an annotation tool's offsets count. Default: by format."
+    )
+    crlf: Crlf | None = Field(
+        default=None, description="How many characters those offsets count for a CRLF."
+    )
+    true_negatives: bool = Field(
+        default=False, description="Texts exported without spans were reviewed, and have none."
+    )
+    predictions: bool = Field(
+        default=False, description="Take Label Studio's predictions where nobody has annotated."
+    )
+    strict: bool = Field(default=False, description="Don't repair ill-formed tag sequences.")
+    texts_only: bool = Field(default=False, description="Labels are not needed, or checked.")
 
 
 class Settings(_Options):

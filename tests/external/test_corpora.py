@@ -5,10 +5,10 @@ import runpy
 from pathlib import Path
 
 import pytest
+from round_trips import CORPORA, disagreements, lost_in
 
 import kintag
 from kintag.formats.reading import read_corpus
-from kintag.settings import Reading
 from kintag.text.conventions import learn_splitter
 
 DATA = Path(os.environ.get("KINTAG_DATA", ""))
@@ -25,27 +25,20 @@ def test_the_scorer_equals_conlleval_and_the_sighan_script():
     assert [row for row in rows if row[1] != row[2]] == []
 
 
-@pytest.mark.parametrize(
-    ("file", "task", "scheme", "n_texts", "n_spans"),
-    [
-        ("conll2003/train.txt", "ner", "iob1", 14_041, 23_499),
-        ("resume/train.char.bmes", "ner", "bmes", 3_821, 13_440),
-        ("power_grid/train.txt", "ner", "bmes", 8_829, 26_031),
-        ("weibo/train.conll", "ner", "bio", 1_350, 1_895),
-        ("msra/train_piece_a.txt", "ner", "bio", 2_363, 3_818),
-        ("wnut17/train.conll", "ner", "bio", 3_394, 1_975),
-        ("ritter_pos/all.txt", "pos", None, 787, 15_185),
-        ("ark_twpos/test.conll", "pos", None, 500, 7_152),
-        ("ud_en_ewt/test.conllu", "pos", None, 2_077, 25_094),
-        ("ud_zh_gsd_r1.4/test.conllu", "pos", None, 500, 12_012),
-        ("sighan2005/cityu/test.utf8", "cws", None, 1_492, 40_936),
-        ("sighan2005/as/test.utf8", "cws", None, 14_429, 122_610),
-    ],
-)
-def test_corpora_read_without_options(file, task, scheme, n_texts, n_spans):
-    corpus = read_corpus(DATA / file, Reading())
-    assert (corpus.task, corpus.scheme, len(corpus.documents)) == (task, scheme, n_texts)
-    assert sum(len(document.spans) for document in corpus.documents) == n_spans
+@pytest.mark.parametrize("name", CORPORA)
+def test_each_corpus_has_its_published_counts(name):
+    assert disagreements(DATA, name) == []
+
+
+@pytest.mark.parametrize("name", CORPORA)
+def test_the_start_of_each_corpus_survives_each_format_that_can_hold_it(tmp_path, name):
+    corpus = read_corpus(DATA / CORPORA[name].files[-1], CORPORA[name].reading)
+    assert lost_in(corpus.documents[:200], corpus.task, tmp_path) == []
+
+
+def test_a_sample_with_a_record_that_has_no_text_is_refused_with_its_line():
+    with pytest.raises(kintag.InputError, match=r'labeling\.jsonl:3: .*"text"'):
+        kintag.read(DATA / "formats/doccano/import_sequence_labeling.jsonl")
 
 
 def test_the_learned_splitter_follows_the_english_web_treebank():

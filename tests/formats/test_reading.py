@@ -6,6 +6,7 @@ from tiny import found
 
 import kintag
 from kintag.formats.reading import read_corpus
+from kintag.limits import LONGEST_TEXT
 from kintag.settings import Reading
 
 CLEAN = "Elm B-SITE\nYard I-SITE\ntripped O\n\nAll O\nclear O\n\n"
@@ -25,11 +26,6 @@ def tabbed(text):
     return re.sub(r"(?m)^\d.*", lambda row: row[0].replace(" ", "\t"), text)
 
 
-@pytest.fixture
-def corpus(write):
-    return lambda content, **options: read_corpus(write(content), Reading(**options))
-
-
 @pytest.mark.parametrize(
     "content",
     [
@@ -43,6 +39,17 @@ def corpus(write):
         CLEAN.replace("B-SITE", "SITE-B").replace("I-SITE", "SITE-I"),
         CLEAN.replace("B-", "").replace("I-", ""),
         CLEAN.rstrip(),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\r\n"),
+        CLEAN.replace(" ", "\u3000"),
+        CLEAN.replace(" ", "\t\t"),
+        CLEAN.replace(" O", " 0"),
+        CLEAN.replace(" O", " o").replace("B-", "b-").replace("I-", "i-"),
+        re.sub(r"(\S+) (\S+)", r'"\1"\t"\2"', CLEAN),
+        "Shift log, May\n\nTOKEN TAG\n" + CLEAN,
+        "token tag\n" + CLEAN.replace("\n\n", "\n\ntoken tag\n"),
+        "label\tword\n" + re.sub(r"(\S+) (\S+)", r"\2\t\1", CLEAN),
+        "1 Elm B-SITE\n2 Yard I-SITE\n3 tripped O\n1 All O\n2 clear O\n",
         "\ufeff" + CLEAN,
         "token tag\n" + CLEAN,
         "# id = 17\n" + CLEAN,
@@ -171,7 +178,12 @@ def test_native_lines_tell_unlabelled_partial_and_complete_apart(corpus):
         ("主变/n 跳闸/v 。/w\n", 1, "carry tags"),
         ('{"text": "a"}\n{"text": "b",}\n', 2, "JSON"),
         ('{"text": "a"}\n{"txt": "b"}\n', 2, '"text"'),
-        ('[\n  {"text": "a"}\n]\n', 1, "JSON array"),
+        ('[\n  {"text": "a"},\n  "b"\n]\n', 3, "JSON object"),
+        ('[\n  {"text": "a"},\n  {"text": "b"}', 3, "cut short"),
+        ('{"text": "a", "x": ' + "[" * 100 + "]" * 100 + "}", 1, "limit of 100"),
+        ("Elm\t1\nYard\t2\nfell\t0\n\nAll\t0\nclear\t0\n\n" * 3, 1, "--label-names"),
+        ("id\tword\ttag\n1\tElm\tB-SITE\n1\tfell\t\n1\tdown\tO\n", 3, "no tag"),
+        ("Shift log of May\n" + CLEAN, 1, "title"),
         ('{"text": "\\ud83d"}\n', 1, "surrogate"),
         ('{"text": "a", "x": ' + "[" * 100_000 + "\n", 1, "nested"),
         ('{"text": "a", "spans": [{"start": 0, "end": 2, "label": "X"}]}', 1, "outside the text"),
@@ -197,8 +209,33 @@ def test_another_encoding_is_read_when_named(corpus):
 
 
 def test_labels_under_another_key_are_not_taken_for_unlabelled_text(write):
-    with pytest.raises(kintag.InputError, match='have "label"'):
-        read_corpus(write('{"text": "Elm", "label": [[0, 3, "X"]]}'), Reading(), labelled=True)
+    path = write('{"text": "Elm fell", "marks": [[0, 3, "X"]]}')
+    with pytest.raises(kintag.InputError, match='have "marks"; --tag-column'):
+        read_corpus(path, Reading(), labelled=True)
+    assert found(kintag.read(path, tag_column="marks")[0]) == [("Elm", "X")]
+
+
+@pytest.mark.parametrize(
+    ("template", "hint"), [("{}\n", "line is over"), ('{{"text": "{}"}}\n', "text is over")]
+)
+def test_a_text_past_the_limit_is_refused(write, template, hint):
+    path = write(template.format("ok") + template.format("a" * (LONGEST_TEXT + 1)))
+    with pytest.raises(kintag.InputError, match=f":2: This {hint} the limit of 20,000,000"):
+        kintag.read(path)
+
+
+@pytest.mark.parametrize(
+    ("start", "hint"), [(b"PK\3\4", "save the sheet as CSV"), (b"\x1f\x8b\x08", "gzip")]
+)
+def test_a_packed_file_is_named_for_what_it_is(corpus, start, hint):
+    with pytest.raises(kintag.InputError, match=hint):
+        corpus(start + bytes(20))
+
+
+def test_a_type_may_have_hyphens_and_labels_in_two_cases_are_pointed_out(corpus):
+    read = corpus("Elm B-sub-station\nYard I-sub-station\nand O\nOak B-Sub-Station\n")
+    assert found(read.documents[0]) == [("Elm Yard", "sub-station"), ("Oak", "Sub-Station")]
+    assert "differ only in case" in read.summary()
 
 
 def test_a_chinese_log_is_text_not_segmented_words(corpus):

@@ -1,38 +1,19 @@
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
-from tiny import chinese_sentences, english_pos_columns, entity_columns, found, marked
+from tiny import chinese_sentences, entity_columns, found, marked
 
 import kintag
 from kintag.document import Document, Span
-from kintag.formats.corpus import Remarks
-from kintag.formats.writing import destination, serialise
+from kintag.formats.output import check_output, new_folder, text_output
+from kintag.formats.remarks import Remarks
+from kintag.formats.writing import Writer
 
 SEGMENTED = "".join(" ".join(w for w, _ in words) + "\n" for words in chinese_sentences(20))
-CHINESE_POS = "".join(
-    "".join(f"{w}\t{t}\n" for w, t in words) + "\n" for words in chinese_sentences(20)
-)
 
 
 def written(documents, to, task, scheme=None, remarks=None):
     remarks = remarks or Remarks()
-    return "".join(serialise(documents, to, source="in", task=task, remarks=remarks, scheme=scheme))
-
-
-@pytest.mark.parametrize("to", ["jsonl", "conll", "conllu"])
-@pytest.mark.parametrize(
-    ("content", "task"),
-    [
-        ("-DOCSTART- O\n\n" + entity_columns(20), "ner"),
-        (english_pos_columns(20), "pos"),
-        (CHINESE_POS, "pos"),
-        (SEGMENTED, "cws"),
-    ],
-    ids=["entities", "english", "chinese", "segmented"],
-)
-def test_a_round_trip_keeps_texts_and_spans(write, content, task, to):
-    documents = kintag.read(write(content))
-    assert kintag.read(write(written(documents, to, task), "again.txt")) == documents
+    writer = Writer(to=to, source="in", task=task, remarks=remarks, scheme=scheme)
+    return "".join(writer.serialise(documents))
 
 
 @pytest.mark.parametrize("scheme", ["iob1", "bio", "bioes", "bmes", "bilou"])
@@ -43,16 +24,6 @@ def test_every_scheme_round_trips(write, scheme):
 
 def test_segmented_text_round_trips(write):
     assert written(kintag.read(write(SEGMENTED)), "segmented", "cws") == SEGMENTED
-
-
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.text(), st.text(min_size=1).map(str.strip).filter(bool), st.text())
-def test_native_lines_hold_any_text(write, before, mention, after):
-    span = Span(len(before), len(before) + len(mention), "X", mention)
-    document = Document(before + mention + after, [span])
-    line = written([document], "jsonl", "ner")
-    assert len(line.splitlines()) == 1
-    assert kintag.read(write(line)) == [document]
 
 
 def test_a_token_is_cut_rather_than_its_span_lost():
@@ -79,7 +50,7 @@ def test_a_failed_write_leaves_the_old_file(write):
     path = write("old")
 
     def fail():
-        with destination(path, source=None) as out:
+        with text_output(path) as out:
             out.write("new")
             raise kintag.KintagError("bad row")
 
@@ -89,7 +60,26 @@ def test_a_failed_write_leaves_the_old_file(write):
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_the_input_is_never_overwritten(write):
+def test_the_input_is_never_overwritten_by_any_of_its_names(write, tmp_path):
     path = write("old")
-    with pytest.raises(kintag.KintagError, match="is the input"), destination(path, source=path):
+    (tmp_path / "soft").symlink_to(path)
+    (tmp_path / "hard").hardlink_to(path)
+    for output in (path, tmp_path / "soft", tmp_path / "hard"):
+        with pytest.raises(kintag.KintagError, match="is the input"):
+            check_output(output, [path])
+
+
+def test_a_file_of_a_model_is_never_overwritten(write, tmp_path):
+    (tmp_path / "builds/0a").mkdir(parents=True)
+    for name in ("kintag.json", "memory.sqlite", "builds/0a/tokenizer.json"):
+        with pytest.raises(kintag.KintagError, match="part of a model"):
+            check_output(write("", name))
+
+
+def test_a_folder_with_anything_in_it_is_never_overwritten(write, tmp_path):
+    path = write("old")
+    with pytest.raises(kintag.KintagError, match="not an empty folder"), new_folder(tmp_path):
         pass
+    with pytest.raises(kintag.KintagError, match="is a folder"), text_output(tmp_path):
+        pass
+    assert list(tmp_path.iterdir()) == [path]

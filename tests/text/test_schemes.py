@@ -2,7 +2,30 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kintag.text.schemes import ROLES, chunks, detect, parse, spell
+from kintag.text.schemes import ROLES, Tagged, detect, parse, spell
+
+
+def chunks(sentences, scheme):
+    found = Tagged([list(map(parse, tags)) for tags in sentences]).chunks(scheme)
+    return list(zip(found.firsts, found.stops, found.labels, found.well_formed, strict=True))
+
+
+def chunks_one_by_one(sentences, scheme):
+    """conlleval's rule. A span is well-formed if it is spelled as the scheme would spell it."""
+    before = 0
+    for tags in sentences:
+        ranges, previous = [], ("O", "")
+        for i, (role, label) in enumerate(map(parse, tags)):
+            if label and (label != previous[1] or role in "BSU" or previous[0] in "ELSU"):
+                ranges.append((i, i + 1, label))
+            elif label:
+                ranges[-1] = (ranges[-1][0], i + 1, label)
+            previous = role, label
+        spelled = spell(ranges, len(tags), scheme)
+        yield from (
+            (before + a, before + b, own, spelled[a:b] == tags[a:b]) for a, b, own in ranges
+        )
+        before += len(tags)
 
 
 @st.composite
@@ -18,9 +41,15 @@ def layouts(draw):
 @given(layouts(), st.sampled_from(list(ROLES)))
 def test_every_scheme_reads_back_what_it_wrote(layout, scheme):
     ranges, n = layout
-    read = list(chunks([parse(tag) for tag in spell(ranges, n, scheme)], scheme))
-    assert [(c.start, c.stop, c.label) for c in read] == ranges
-    assert all(chunk.well_formed for chunk in read)
+    assert chunks([spell(ranges, n, scheme)], scheme) == [(*own, True) for own in ranges]
+
+
+TAGS = st.sampled_from(["O", "B-Y", "I-Y", *(f"{role}-X" for role in "BIESMLU")])
+
+
+@given(st.lists(st.lists(TAGS, max_size=6)), st.sampled_from(list(ROLES)))
+def test_any_tags_are_read_as_they_would_be_one_by_one(sentences, scheme):
+    assert chunks(sentences, scheme) == list(chunks_one_by_one(sentences, scheme))
 
 
 @pytest.mark.parametrize(
@@ -39,6 +68,5 @@ def test_schemes_are_spelled_and_detected(scheme, tags):
 
 
 def test_ill_formed_tags_are_read_as_conlleval_reads_them():
-    tags = [parse(tag) for tag in ["O", "I-X", "I-Y", "B-Y", "I-Y"]]
-    read = [(c.start, c.stop, c.well_formed) for c in chunks(tags, "bio")]
-    assert read == [(1, 2, False), (2, 3, False), (3, 5, True)]
+    read = chunks([["O", "I-X", "I-Y", "B-Y", "I-Y"]], "bio")
+    assert read == [(1, 2, "X", False), (2, 3, "Y", False), (3, 5, "Y", True)]

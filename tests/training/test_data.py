@@ -30,6 +30,19 @@ def gathered(*files, dev=None):
     return gather(files, dev, Reading(), previous=files[0].parent / "model", reporter=Reporter())
 
 
+def test_records_are_gathered_like_a_file_and_unreviewed_ones_left_out(tmp_path, capsys):
+    records = [{"text": "Oak fell", "label": [[0, 3, "SITE"]]}, {"text": "Elm fell", "label": []}]
+    for reading, n_texts in ((Reading(), 1), (Reading(true_negatives=True), 2)):
+        data = gather([records], None, reading, previous=tmp_path, reporter=Reporter())
+        assert len(data.train) == n_texts
+    assert capsys.readouterr().err.count("left out as unreviewed") == 1
+
+
+def test_too_many_labels_are_refused(write):
+    with pytest.raises(kintag.InputError, match="501 labels are over the limit of 500"):
+        gathered(write("".join(f"Oak B-T{n}\nfell O\n\n" for n in range(501))))
+
+
 def test_near_duplicates_stay_on_one_side():
     documents = [replace(d, text=d.text + end) for d in distinct(100) for end in ("", " 12.", "!")]
     train, dev = hold_out(documents, [None] * 300)

@@ -1,7 +1,7 @@
 """The federate commands."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -35,6 +35,7 @@ Wait = Annotated[float, Option(help="Seconds to wait for a party that is missing
 
 
 @app.command()
+@o.reads(*o.LABELS, "task")
 def simulate(
     files: Annotated[list[str], Argument(help="One for each site, or any with --sites.")],
     output: Annotated[Path, Option("-o", "--output", help="Gets site-1, site-2 and so on.")],
@@ -48,11 +49,6 @@ def simulate(
     ] = False,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
-    format: o.From = None,
-    encoding: o.Encoding = "utf-8",
-    task: o.Task = None,
-    scheme: o.Scheme = None,
-    tag_column: o.TagColumn = None,
     epochs: Epochs = None,
     local_steps: LocalSteps = None,
     batch: Batch = None,
@@ -70,6 +66,7 @@ def simulate(
     precision: o.Precision = None,
     device: Device = None,
     threads: o.Threads = None,
+    **reading: Any,
 ) -> None:
     """Run a whole federation in one process, to see what the sites would gain."""
     arguments = given(locals())
@@ -123,6 +120,7 @@ def serve(
 
 
 @app.command()
+@o.reads(*o.LABELS, "task")
 def join(
     kit: Annotated[Path, Argument(help="This site's kit.")],
     files: Annotated[list[str], Argument(help="This site's labelled files.")],
@@ -131,11 +129,6 @@ def join(
     corrections_from: o.CorrectionsFrom = None,
     wait: Wait = federate.WAIT,
     quiet: o.Quiet = False,
-    format: o.From = None,
-    encoding: o.Encoding = "utf-8",
-    task: o.Task = None,
-    scheme: o.Scheme = None,
-    tag_column: o.TagColumn = None,
     lexicon: Lexicon = None,
     lexicon_encoding: LexiconEncoding = None,
     mentions: Mentions = None,
@@ -145,6 +138,7 @@ def join(
     window: o.Window = None,
     device: Device = None,
     threads: o.Threads = None,
+    **reading: Any,
 ) -> None:
     """Be a site, and save its model. An interrupted run goes on."""
     arguments = given(locals())

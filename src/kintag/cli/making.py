@@ -1,6 +1,6 @@
 """The commands that make a model: train, import and export."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,6 +9,7 @@ from kintag.cli import options as o
 from kintag.cli.options import given, setting
 
 
+@o.reads(*o.LABELS, "task")
 def train(
     files: Annotated[list[str], Argument(help="Labelled files.")],
     output: o.NewModel,
@@ -16,11 +17,6 @@ def train(
     corrections_from: o.CorrectionsFrom = None,
     resume: Annotated[bool, Option("--resume", help="Continue an interrupted run.")] = False,
     quiet: o.Quiet = False,
-    format: o.From = None,
-    encoding: o.Encoding = "utf-8",
-    task: o.Task = None,
-    scheme: o.Scheme = None,
-    tag_column: o.TagColumn = None,
     encoder: Annotated[str | None, setting("encoder")] = None,
     head: Annotated[settings.Head | None, setting("head")] = None,
     memory: o.Memory = None,
@@ -48,12 +44,14 @@ def train(
     lattice_layers: Annotated[int | None, setting("lattice_layers", o.LATTICE)] = None,
     positions: Annotated[settings.Positions | None, setting("positions", o.LATTICE)] = None,
     longest_gram: Annotated[int | None, setting("longest_gram", o.LATTICE)] = None,
+    **reading: Any,
 ) -> None:
     """Train a model on labelled files."""
     arguments = given(locals())
     api.train(*arguments.pop("files"), **arguments)
 
 
+@o.reads(*o.LABELS, "task")
 def import_model(
     source: Annotated[str, Argument(help="A Hugging Face name or a folder.")],
     output: o.NewModel,
@@ -63,11 +61,6 @@ def import_model(
         settings.Scheme | None, Option(help="The model's scheme. Default: told from its answers.")
     ] = None,
     quiet: o.Quiet = False,
-    format: o.From = None,
-    encoding: o.Encoding = "utf-8",
-    task: o.Task = None,
-    scheme: o.Scheme = None,
-    tag_column: o.TagColumn = None,
     memory: o.Memory = None,
     seed: o.Seed = None,
     window: o.Window = None,
@@ -77,6 +70,7 @@ def import_model(
     graph: o.Graph = None,
     graph_layers: o.GraphLayers = None,
     graph_width: o.GraphWidth = None,
+    **reading: Any,
 ) -> None:
     """Make a model from an existing token-classification model."""
     api.import_model(**given(locals()))

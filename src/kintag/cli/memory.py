@@ -1,6 +1,6 @@
 """The memory commands."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument
@@ -14,16 +14,13 @@ app = typer.Typer(help="Correct a model, without retraining.", no_args_is_help=T
 
 
 @app.command()
+@o.reads(*o.LABELS)
 def add(
     model: o.Model,
     file: Annotated[str, Argument(help="Texts with their right labels, or -.")],
-    format: o.From = None,
-    encoding: o.Encoding = "utf-8",
-    scheme: o.Scheme = None,
-    tag_column: o.TagColumn = None,
+    **reading: Any,
 ) -> None:
     """Add corrections, and print each with its id."""
-    reading = o.reading(locals()).model_dump()
     for correction in api.load(model).memory.add_file(file, **reading):
         show_json(correction.to_dict())
 

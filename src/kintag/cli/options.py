@@ -1,13 +1,18 @@
 """Arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel
 from typer import Argument, Option
 
 from kintag import settings
 from kintag.settings import Reading, Settings
+
+WRITTEN = f"One of {', '.join(get_args(settings.Target))}."
+Command = TypeVar("Command", bound=Callable[..., None])
 
 Model = Annotated[Path, Argument(help="A model folder.")]
 NewModel = Annotated[Path, Option("-o", "--output", help="The model folder to write.")]
@@ -18,23 +23,8 @@ CorrectionsFrom = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Quiet = Annotated[bool, Option("--quiet", help="No progress or notes.")]
-Strict = Annotated[bool, Option("--strict", help="Don't repair ill-formed tag sequences.")]
+To = Annotated[settings.Target | None, Option(metavar="FORMAT", help=WRITTEN)]
 ToScheme = Annotated[settings.Scheme | None, Option(help="Scheme to write. Default: bio.")]
-
-_READING = "Reading files"
-From = Annotated[
-    settings.Format | None,
-    Option("--from", help="Default: told from the content.", rich_help_panel=_READING),
-]
-Encoding = Annotated[str, Option(help="Such as gbk or utf-16.", rich_help_panel=_READING)]
-Task = Annotated[
-    settings.Task | None, Option(help="Default: told from the labels.", rich_help_panel=_READING)
-]
-Scheme = Annotated[
-    settings.Scheme | None, Option(help="Default: told from the tags.", rich_help_panel=_READING)
-]
-TagColumn = Annotated[int | None, Option(help="Counted from 1.", rich_help_panel=_READING)]
-
 
 LATTICE = "The lattice"
 
@@ -63,9 +53,45 @@ UseMemory = Annotated[
 
 def given(arguments: dict[str, Any]) -> dict[str, Any]:
     """The arguments that were set, so that the rest take the library's defaults."""
-    return {name: value for name, value in arguments.items() if value is not None}
+    flat = {name: value for name, value in arguments.items() if name != "reading"}
+    flat |= arguments.get("reading", {})
+    return {name: value for name, value in flat.items() if value is not None}
 
 
-def reading(arguments: dict[str, Any]) -> Reading:
-    """The arguments that say how to read files."""
-    return Reading(**{name: arguments[name] for name in Reading.model_fields if name in arguments})
+TEXTS = ("format", "encoding", "text_column")
+LABELS = (
+    *TEXTS,
+    "tag_column",
+    "scheme",
+    "label_names",
+    "offsets",
+    "crlf",
+    "true_negatives",
+    "predictions",
+)
+
+
+def reads(*names: str) -> Callable[[Command], Command]:
+    """Give a command these fields of `Reading` as options, which arrive in its `**reading`."""
+
+    def parameter(name: str) -> inspect.Parameter:
+        field, flag = Reading.model_fields[name], f"--{name.replace('_', '-')}"
+        kind: Any = field.annotation
+        if name in ("text_column", "tag_column", "label_names"):
+            kind = str | None
+        option = Option(flag, help=field.description, rich_help_panel="Reading files")
+        if name == "format":
+            known = f"One of {', '.join(get_args(settings.Format))}. {field.description}"
+            option = Option("--from", metavar="FORMAT", help=known, rich_help_panel="Reading files")
+        annotation: Any = Annotated[kind, option]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        return inspect.Parameter(name, keyword, default=field.default, annotation=annotation)
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        *own, _ = signature.parameters.values()
+        added = signature.replace(parameters=[*own, *map(parameter, names)])
+        command.__signature__ = added  # type: ignore[attr-defined]
+        return command
+
+    return decorate

@@ -1,23 +1,23 @@
 """Printing documents, scores and descriptions."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from statistics import fmean
-from typing import Any, TextIO
+from typing import Any
 
 from rich.text import Text
 
 from kintag.document import Document, Evidence, Source
 from kintag.federate import SiteResult
-from kintag.formats.corpus import Remarks
-from kintag.formats.jsonl import dumps
-from kintag.formats.writing import serialise
+from kintag.formats.records import dumps
+from kintag.formats.writing import Writer
 from kintag.render import terminal
 from kintag.render.progress import Reporter
-from kintag.scoring.counts import Counts
-from kintag.scoring.scores import Scores, metric_of
-from kintag.settings import Format, Scheme, Task
+from kintag.scoring.scores import SCORE_COLUMNS, Scores, metric_of
+from kintag.settings import Scheme, Task
 from kintag.workflows.auditing import Finding
 
+_ONE_A_LINE = ("remarks", "conflicts", "mixed_mentions")
 _SOURCES: dict[Source | None, str] = {
     "correction": "as corrected",
     "similar": "follows a correction",
@@ -25,19 +25,9 @@ _SOURCES: dict[Source | None, str] = {
 }
 
 
-def emit(
-    documents: Iterable[Document],
-    to: Format,
-    out: TextIO,
-    *,
-    source: str,
-    task: Task | None,
-    scheme: Scheme | None,
-) -> None:
-    remarks = Remarks()
-    parts = serialise(documents, to, source=source, task=task, remarks=remarks, scheme=scheme)
-    out.writelines(map(terminal.printable, parts) if out.isatty() else parts)
-    for message in remarks.messages(source):
+def emit(writer: Writer, documents: Iterable[Document], output: Path | None) -> None:
+    writer.save(documents, output)
+    for message in writer.remarks.messages(writer.source):
         Reporter().note(message)
 
 
@@ -82,25 +72,13 @@ def show_json(record: Mapping[str, Any]) -> None:
 
 
 def show_scores(scores: Scores, *, scheme: Scheme | None, strict: bool) -> None:
-    screen, overall = terminal.console(), scores.overall
-    on_given_words = scores.task == "pos" and overall.found == overall.gold
-    low, high = scores.interval
-    headline = f"{'Accuracy' if on_given_words else 'F1'} {100 * overall.f1:.2f}"
-    screen.print(
-        Text.assemble((headline, "bold"), f" (95% interval {100 * low:.2f} to {100 * high:.2f})")
-    )
+    screen = terminal.console()
+    screen.print(Text(scores.headline(), "bold"))
     if scheme:
         reading = "strictly" if strict else "as conlleval does (not strict)"
         screen.print(f"Scheme {scheme.upper()}, read {reading}.")
-    rows = [_row(label, counts) for label, counts in scores.labels.items() if scores.task != "cws"]
-    rows.append(_row("all", overall))
-    if scores.seen is not None and scores.unseen is not None:
-        kind = "mentions" if scores.task == "ner" else "words"
-        rows += [_row(f"seen {kind}", scores.seen), _row(f"unseen {kind}", scores.unseen)]
     screen.print()
-    screen.print(
-        terminal.table(("", "precision", "recall", "F1", "gold", "found"), rows), soft_wrap=False
-    )
+    screen.print(terminal.table(SCORE_COLUMNS, scores.rows()), soft_wrap=False)
     if scores.mistakes:
         errors = [
             (str(m.count), m.kind, m.gold, m.predicted, ", ".join(m.examples[:3]))
@@ -109,11 +87,6 @@ def show_scores(scores: Scores, *, scheme: Scheme | None, strict: bool) -> None:
         screen.print()
         header = ("errors", "kind", "gold", "found", "commonest")
         screen.print(terminal.table(header, errors, n_left=5), soft_wrap=False)
-
-
-def _row(name: str, counts: Counts) -> list[str]:
-    rates = (counts.precision, counts.recall, counts.f1)
-    return [name, *(f"{100 * rate:.2f}" for rate in rates), f"{counts.gold:,}", f"{counts.found:,}"]
 
 
 def show_sites(results: Sequence[SiteResult]) -> None:
@@ -146,8 +119,11 @@ def show_lines(lines: Iterable[str]) -> None:
 
 def show_description(description: Mapping[str, Any]) -> None:
     for key, value in description.items():
-        if value is not None and value not in ([], {}):
-            print(terminal.printable(f"{key.replace('_', ' ') + ':':23}{_plain(value)}"))
+        title = key.replace("_", " ") + ":"
+        rows = value if isinstance(value, list) and key in _ONE_A_LINE else [value]
+        for row in rows if value is not None and value != {} and value != [] else ():
+            print(terminal.printable(f"{title:27}{_plain(row)}".replace("\n", " ")))
+            title = ""
 
 
 def _plain(value: object) -> str:

@@ -4,78 +4,82 @@ import queue
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from kintag import api, settings
+from kintag import api
 from kintag.cli import options as o
 from kintag.cli.printing import emit, show_documents
 from kintag.document import Document
 from kintag.errors import KintagError
 from kintag.formats.corpus import Stream
+from kintag.formats.output import check_output, is_stdout
 from kintag.formats.reading import stream
 from kintag.formats.source import STDIN
-from kintag.formats.writing import destination
+from kintag.formats.writing import Writer
 from kintag.render.progress import Reporter
+from kintag.settings import Reading
 from kintag.text.flat import as_input
 
 _READ_AHEAD = 2000  # documents
 
 
+@o.reads(*o.TEXTS, "tag_column")
 def tag(
     model: o.Model,
     file: Annotated[str | None, Argument(help="Default: standard input, a text a line.")] = None,
     text: Annotated[str | None, Option(help="Tag this text instead of a file.")] = None,
-    to: Annotated[
-        settings.Format | None, Option(help="Default: jsonl, or highlighted on a terminal.")
-    ] = None,
+    to: o.To = None,
     to_scheme: o.ToScheme = None,
     output: o.Output = None,
     evidence: Annotated[int, Option(min=0, help="Examples to show for each span.")] = 0,
     memory: o.UseMemory = None,
     threads: o.Threads = None,
-    format: o.From = None,
-    encoding: o.Encoding = "utf-8",
-    tag_column: o.TagColumn = None,
+    **reading: Any,
 ) -> None:
-    """Tag text."""
+    """Tag text. The default output is jsonl, or highlighted on a terminal."""
     if text is not None and file is not None:
         raise KintagError("Give a file or --text, not both.")
-    if evidence and to not in (None, "jsonl"):
+    if evidence and to not in (None, "jsonl", "html"):
         raise KintagError(f"The {to} format has no room for evidence. Use --to jsonl.")
     tagger = api.load(model, memory=memory, threads=threads)
     if text is None:
         source = file or STDIN
-        format = format or ("text" if source == STDIN else None)
-        opened = stream(source, o.reading(locals()))
-        if opened.format != (format or "text"):
-            Reporter().note(f"{opened.source}: read as {opened.format}.")
+        opened = open_texts(source, reading, output)
     elif any("\ud800" <= character <= "\udfff" for character in text):
         raise KintagError("--text is not valid UTF-8. Put it in a file and pass --encoding.")
     else:
+        check_output(output)
         opened = Stream(source="--text", format="text", documents=[Document(text)])
 
     documents = (as_input(d, "cws") if tagger.task == "cws" else d for d in opened.documents)
     is_live = text is None and file in (None, STDIN)
-    with destination(output, source=file) as out:
 
-        def tagged() -> Iterator[Document]:
-            for burst in _bursts(documents) if is_live else [documents]:
-                yield from tagger.tag_many(burst, evidence=evidence)
-                out.flush()
+    def tagged() -> Iterator[Document]:
+        for burst in _bursts(documents) if is_live else [documents]:
+            yield from tagger.tag_many(burst, evidence=evidence)
+            sys.stdout.flush()
 
-        if to is None and out is sys.stdout and out.isatty():
-            show_documents(tagged(), tagger.task)
-        else:
-            emit(
-                tagged(),
-                to or "jsonl",
-                out,
-                source=opened.source,
-                task=tagger.task,
-                scheme=to_scheme,
-            )
+    if to is None and is_stdout(output) and sys.stdout.isatty():
+        show_documents(tagged(), tagger.task)
+        return
+    writer = Writer(
+        to=to or "jsonl", source=opened.source, task=tagger.task, scheme=to_scheme, predicted=True
+    )
+    emit(writer, tagged(), output)
+
+
+def open_texts(file: str, reading: dict[str, Any], output: Path | None) -> Stream:
+    """Standard input is a text a line, unless the options say otherwise."""
+    is_plain = file == STDIN and reading["text_column"] is None
+    format = reading["format"] or ("text" if is_plain else None)
+    opened = stream(file, Reading.checked(**reading | {"format": format}))
+    check_output(output, [file, *opened.files])
+    if opened.format != (format or "text"):
+        Reporter().note(f"{opened.source}: read as {opened.format}.")
+    return opened
 
 
 def _bursts(documents: Iterable[Document]) -> Iterator[Iterator[Document]]:

@@ -24,7 +24,7 @@ def add(
     force: Annotated[
         bool, Option("--force", help="Make each a span wherever it stands alone.")
     ] = False,
-    encoding: o.Encoding = "utf-8",
+    encoding: Annotated[str, Option(help="Such as gbk or utf-16.")] = "utf-8",
 ) -> None:
     """Add the terms of a word list."""
     added = dict(api.load(model).terms.add_file(file, encoding=encoding, force=force))

@@ -9,7 +9,7 @@ from kintag.formats.source import Line
 from kintag.text.forms import unit_of
 
 Row = list[str]
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+]?(\d++\.?\d*+|\.\d++)([eE][-+]?\d++)?")
 _CODE = re.compile(r"[A-Za-z][\w.-]*", re.ASCII)  # such as nz or NOUN
 _DELIMITERS = ",，;；|"
 

@@ -1,149 +1,110 @@
-"""The layout of a column file: which column holds the token, which the tag, and what tags mean."""
+"""The layout of a file with a token a row: which columns hold the token, the tag and the ids."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
 
-from kintag.document import OUTSIDE, WORD
 from kintag.errors import InputError
-from kintag.settings import Reading, Task
-from kintag.text.schemes import Tag, parse
+from kintag.formats import headings
+from kintag.formats.grid import Grid
+from kintag.formats.styles import Style, style_of
+from kintag.settings import Reading
 
-# prefixed: B-LOC. roles: a bare B or E. inside: a bare LOC or O. words: a part of speech.
-Style = Literal["prefixed", "roles", "inside", "words"]
-Row = tuple[int, list[str]]  # a line number and its fields
-
-DOCUMENT_MARK = "-DOCSTART-"
-_UNNAMED = "ENTITY"  # the label of entities tagged with a bare B, I and O
-_SEGMENT_LABELS = {WORD, "CWS", "SEG", "W"}
-_BARE_ROLES = frozenset("BIMESLU")
-_TOKEN_HEADER = re.compile(r"(?i)tokens?|words?|char|character|form|text|字|词")
-_TAG_HEADER = re.compile(r"(?i:(ner_)?tags?|labels?|ner|upos|标签)|[Pp]os")
+_SAMPLE = 20_000  # rows, spread over the file
 
 
 @dataclass(frozen=True)
 class Layout:
     token: int
     tag: int | None  # None in a file of tokens alone
-    style: Style = "words"
-    task: Task | None = None
-
-    def parse(self, tag: str) -> Tag | None:
-        if self.style == "prefixed":
-            parsed = parse(tag)
-            if parsed and self.task == "cws":
-                return parsed[0], WORD
-            return parsed
-        if self.style == "words":
-            return "S", WORD if self.task == "cws" else tag
-        if tag == OUTSIDE:
-            return OUTSIDE, ""
-        if self.style == "inside":
-            return "I", tag
-        label = WORD if self.task == "cws" else _UNNAMED
-        return (tag.upper(), label) if tag.upper() in _BARE_ROLES else None
+    ids: Sequence[int]  # of rows, tokens, sentences or documents
 
 
-def fields_of(line: str) -> list[str]:
-    """Split at tabs if there are any, else at spaces. The first field may itself be a space."""
-    line = line.rstrip(" \t")
-    if "\t" in line:
-        return [field.strip(" ") or field for field in line.split("\t") if field]
-    fields = line.split(" ")
-    return [field for field in fields if field] if "" in fields else fields
+def layout_of(source: str, grid: Grid, reading: Reading) -> Layout:
+    names, columns = grid.header, grid.columns
+    used = [i for i, column in enumerate(columns) if any(column)]
+    token, tag = (
+        None if given is None else headings.chosen(source, given, names, used)
+        for given in (reading.text_column, reading.tag_column)
+    )
+    if token is None:
+        token = next(iter(headings.named(names, [*headings.TOKEN, *headings.TEXT])), None)
+    if tag is None and len(tags := headings.named(names, headings.label_patterns(reading))) == 1:
+        tag = tags[0] if tags[0] in used and tags[0] != token else None
+    step = len(grid.lines) // _SAMPLE + 1
+    styles = {i: style_of(list(filter(None, columns[i][::step])) or ["?"]) for i in used}
+
+    ids = [
+        i
+        for patterns in (headings.SENTENCE_ID, headings.DOCUMENT_ID, headings.ROW_ID)
+        for i in headings.named(names, patterns)
+        if i in used and i not in (token, tag)
+    ]
+    rest = [i for i in used if i not in ids]
+    while len(rest) > 2 and rest[0] not in (token, tag) and styles[rest[0]] == "words":
+        if not _holds_ids(columns[rest[0]][:_SAMPLE]):
+            break
+        ids.append(rest.pop(0))
+    if tag is not None and (tag == token or rest == [tag]):
+        raise InputError(source, None, f"Column {tag + 1} can't hold both the tokens and the tags.")
+    if (len(rest) < 2 and tag is None) or (reading.texts_only and token is not None):
+        return Layout(token if token is not None else min(rest, default=0), None, ids)
+    if tag is None:
+        tag = _tag_column(source, {i: styles[i] for i in rest}, token, reading)
+    first = next((i for i in [*rest, *ids] if i != tag), 0)
+    return Layout(first if token is None else token, tag, ids)
 
 
-def is_header(fields: Sequence[str]) -> bool:
-    return all(any(map(name.fullmatch, fields)) for name in (_TOKEN_HEADER, _TAG_HEADER))
-
-
-def style_of(tags: Sequence[str]) -> Style:
-    counts = Counter(tags)
-    n_outside = counts[OUTSIDE]
-    n_parsed = sum(count for tag, count in counts.items() if parse(tag))
-    n_roles = sum(count for tag, count in counts.items() if tag.upper() in _BARE_ROLES)
-    if n_roles and n_roles + n_outside >= 0.99 * len(tags):
-        return "roles"
-    n_others = len(tags) - n_parsed
-    if 2 * n_parsed >= len(tags) and n_parsed - n_outside >= n_others:
-        return "prefixed"
-    if 2 * n_outside >= len(tags):
-        return "prefixed" if n_parsed > n_outside or n_others <= 1 else "inside"
-    return "words"
-
-
-def layout_of(
-    source: str, sentences: Sequence[Sequence[Row]], width: int, reading: Reading
-) -> Layout:
-    """Work out the layout from rows that all have `width` fields."""
-    rows = [fields for sentence in sentences for _, fields in sentence]
-    if width == 1 or not rows:
-        return Layout(0, None)
-    columns = list(zip(*rows, strict=True))
-    styles = [style_of(column) for column in columns]
-    first = 0
-    while width - first > 2 and styles[first] == "words" and _holds_ids(columns[first]):
-        first += 1
-    tag = _tag_column(source, styles, first=first, reading=reading) % width
-    token = next(i for i in range(first, width) if i != tag)
-    style, tags = styles[tag], set(columns[tag])
-    task = reading.task or task_of(style, tags)
-    marks_entities = OUTSIDE in tags and style != "words"
-    if task == "ner" and style == "words":
-        fits = OUTSIDE in tags or any(map(has_role, tags))
-        style = "prefixed" if any(map(has_role, tags)) else "inside"
-    elif task == "pos" and style != "prefixed":
-        fits, style = True, "words"
-    else:
-        fits = task == "ner" or not marks_entities
-    if not fits:
-        problem = (
-            f"The tags in column {tag + 1}, such as {max(tags)}, don't suit the task {task}. "
-            "Check the file, or pass --tag-column."
-        )
-        raise InputError(source, sentences[0][0][0], problem)
-    return Layout(token, tag, style, task)
-
-
-def has_role(tag: str) -> bool:
-    return (parse(tag) or ("", ""))[1] != ""
+def openings(grid: Grid, layout: Layout) -> tuple[list[int], list[int]]:
+    """The rows at which sentences begin, and those at which documents do."""
+    breaks, marks = set(grid.breaks), set(grid.marks)
+    has_breaks = any(0 < row < len(grid.lines) for row in breaks)
+    sentence_ids = [i for i in headings.named(grid.header, headings.SENTENCE_ID) if i in layout.ids]
+    if sentence_ids:  # they decide, so that an empty row among a sentence's is harmless
+        breaks = set(_changes(grid.columns[sentence_ids[0]]))
+    for i in layout.ids:
+        if i in headings.named(grid.header, headings.DOCUMENT_ID):
+            marks.update(_changes(grid.columns[i]))
+        elif not has_breaks and not sentence_ids:
+            breaks.update(_restarts(grid.columns[i]))
+    return sorted(row for row in {0, *breaks, *marks} if row < len(grid.lines)), sorted(marks)
 
 
 def _holds_ids(column: Sequence[str]) -> bool:
     """Token numbers are digits, and sentence ids repeat from row to row."""
-    n_repeats = sum(above == below for above, below in pairwise(column))
+    n_repeats = sum(below in (above, "") for above, below in pairwise(column))
     return all(map(str.isdigit, column)) or 2 * n_repeats >= len(column)
 
 
-def _tag_column(source: str, styles: Sequence[Style], *, first: int, reading: Reading) -> int:
-    width = len(styles)
-    if reading.tag_column is not None:
-        if not 0 < abs(reading.tag_column) <= width:
-            problem = f"There is no column {reading.tag_column}; the rows have {width}."
-            raise InputError(source, None, problem)
-        return reading.tag_column - (reading.tag_column > 0)
-    marked = [i for i in range(first, width) if styles[i] != "words"]
-    plain = [i for i in range(first + 1, width) if styles[i] == "words"]
+def _changes(ids: Sequence[str]) -> list[int]:
+    """An empty cell continues the one above."""
+    filled = [(-1, ""), *((row, own) for row, own in enumerate(ids) if own)]
+    return [row for (_, above), (row, own) in pairwise(filled) if own != above]
+
+
+def _restarts(ids: Sequence[str]) -> list[int]:
+    """Where token numbers begin again, or any other id changes."""
+    if all(own.isdecimal() and len(own) < 10 for own in ids):
+        steps = [below - above for above, below in pairwise(map(int, ids))]
+        if 2 * steps.count(0) < len(steps) and (min(steps) < 0 or 0 not in steps):
+            return [row for row, step in enumerate(steps, 1) if step <= 0]
+    changes = _changes(ids)
+    return changes if len(changes) < len(ids) else []
+
+
+def _tag_column(source: str, styles: dict[int, Style], token: int | None, reading: Reading) -> int:
+    first, *later = styles
+    marked = [i for i in styles if styles[i] != "words" and i != token]
+    others = later if token is None else [i for i in styles if i != token]
+    plain = [i for i in others if styles[i] == "words"]
     if reading.task == "pos" and len(plain) == 1:
         return plain[0]
-    if reading.task != "pos" and (width - 1 in marked or len(marked) == 1):
+    if reading.task != "pos" and (others[-1] in marked or len(marked) == 1):
         return marked[-1]
-    if width - first == 2 or not (plain or marked[:-1]):
-        return width - 1
-    raise InputError(
-        source,
-        None,
-        f"Any of columns {first + 2} to {width} could hold the tags. Pass --tag-column to choose.",
+    if len(others) == 1 or reading.texts_only:
+        return others[-1]
+    problem = (
+        f"Any of columns {first + 2} to {later[-1] + 1} could hold the tags. "
+        "Pass --tag-column to choose."
     )
-
-
-def task_of(style: Style, tags: set[str]) -> Task:
-    if style == "words":
-        return "pos"
-    if OUTSIDE in tags:
-        return "ner"
-    labels = {parsed[1].upper() for parsed in map(parse, tags) if parsed}
-    return "cws" if labels <= _SEGMENT_LABELS else "ner"
+    raise InputError(source, None, problem)

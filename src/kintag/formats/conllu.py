@@ -7,17 +7,20 @@ from dataclasses import dataclass, field
 from kintag.arrays import IntArray
 from kintag.document import OUTSIDE, WORD, Document, Span, as_offsets
 from kintag.errors import InputError
-from kintag.formats.conll import TagReader
-from kintag.formats.corpus import GROUP, Remarks, Stream
+from kintag.formats import headings
+from kintag.formats.corpus import GROUP, Stream
+from kintag.formats.remarks import Remarks
 from kintag.formats.rows import Rows
-from kintag.formats.source import Line, blocks
+from kintag.formats.source import Line, Source, blocks
+from kintag.formats.tokens import Sentence, spans_of
 from kintag.settings import Reading, Scheme, Task, Unit
 from kintag.text.forms import unit_of
 from kintag.text.schemes import Tag, parse
+from kintag.text.spacing import locate
 
 ROW_ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 _ENTITY = re.compile(r"(?:^|\|)(?:NER|NE|ner|name)=([^|]+)")
-_SPACES = re.compile(r"\s*")
+_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _UPOS, _MISC, _BLANK = 3, 9, "_"
 
 
@@ -26,48 +29,48 @@ class _Sentence:
     line: int
     text: str | None = None
     opens_document: bool = False
-    words: list[list[str]] = field(default_factory=list)
+    forms: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    miscs: list[str] = field(default_factory=list)
     spaced: list[bool] = field(default_factory=list)  # whether a space follows each word
     contractions: set[int] = field(default_factory=set)  # words that the next is not written after
 
 
-def read(source: str, lines: Iterator[Line], reading: Reading) -> Stream:
-    sentences = [s for block in blocks(lines) if (s := _sentence(source, block)).words]
-    unit = unit_of(" ".join(word[1] for word in sentence.words) for sentence in sentences)
-    column = _UPOS if reading.tag_column is None else reading.tag_column - 1
-    if not 0 <= column <= _MISC:
-        raise InputError(source, None, "CoNLL-U has columns 1 to 10: UPOS is 4 and XPOS is 5.")
-    task = reading.task or _task(sentences, column, unit)
-    tagged = [_entity_tags(source, sentence) for sentence in sentences] if task == "ner" else []
-    if task == "ner" and not any(tagged):
-        problem = "No word has NER= in its MISC column, so there are no entities to read."
-        raise InputError(source, None, problem)
-    reader = TagReader(tagged, reading, has_scheme=task == "ner")
+def read(source: Source, reading: Reading) -> Stream:
+    name, remarks, column = source.name, Remarks(), _UPOS
+    if reading.tag_column is not None:
+        column = headings.chosen(name, reading.tag_column, _COLUMNS, range(len(_COLUMNS)))
+    parsed = (_sentence(name, block, column) for block in blocks(source.lines()))
+    sentences = [sentence for sentence in parsed if sentence.forms]
+    unit = unit_of(" ".join(sentence.forms) for sentence in sentences)
+    task = reading.task or _task(sentences, unit)
+    placed = [_text(sentence, unit, remarks) for sentence in sentences]
+    stream = Stream(source=name, format="conllu", documents=(), task=task, remarks=remarks)
+    if task == "ner" and sentences:
+        if not _has_entities(sentences):
+            problem = "No word has NER= in its MISC column, so there are no entities to read."
+            raise InputError(name, None, problem)
+        tags = [_entity_tags(name, sentence) for sentence in sentences]
+        rows = [Sentence(sentence.line, sentence.forms) for sentence in sentences]
+        entities, stream.scheme = spans_of(rows, placed, tags, reading, remarks, has_scheme=True)
     documents, group = [], 0
-    for i, sentence in enumerate(sentences):
-        text, offsets = _text(sentence, unit, reader.remarks)
+    for i, (sentence, (text, offsets)) in enumerate(zip(sentences, placed, strict=True)):
         spans, partial = None, False
         if task == "ner":
-            spans = reader.spans(text, offsets, tagged[i], sentence.line)
+            spans = entities[i]
         elif task is not None:
-            labels = [WORD if task == "cws" else word[column] for word in sentence.words]
-            pairs = zip(offsets.tolist(), labels, strict=True)
-            known = [Span(a, b, label, text[a:b]) for (a, b), label in pairs if label != _BLANK]
+            labels = [WORD] * len(sentence.forms) if task == "cws" else sentence.tags
+            words = zip(*offsets.T.tolist(), labels, sentence.forms, strict=True)
+            known = [Span(*word) for word in words if word[2] not in (_BLANK, "")]
             spans, partial = known or None, 0 < len(known) < len(labels)
         group += sentence.opens_document
         extra = {GROUP: group} if group else {}
         documents.append(Document(text, spans, offsets, True, partial, (), extra, sentence.line))
-    return Stream(
-        source=source,
-        format="conllu",
-        documents=documents,
-        task=task,
-        scheme=reader.scheme,
-        remarks=reader.remarks,
-    )
+    stream.documents = documents
+    return stream
 
 
-def _sentence(source: str, block: list[Line]) -> _Sentence:
+def _sentence(source: str, block: list[Line], column: int) -> _Sentence:
     sentence = _Sentence(block[0][0])
     multiword: list[str] = []
     first = last = 0  # the ids that `multiword` stands for
@@ -88,35 +91,36 @@ def _sentence(source: str, block: list[Line]) -> _Sentence:
         if match[2] == "-":
             multiword, first, last = row, int(match[1]), int(match[3])
         elif not match[2]:  # rows such as 4.1 are empty nodes, not words
-            if not sentence.words:
+            if not sentence.forms:
                 sentence.line = number
-            sentence.words.append(row)
-            if int(match[1]) != len(sentence.words):
-                problem = (
-                    f"Expected word {len(sentence.words)}. Put a blank line between sentences."
-                )
+            sentence.forms.append(row[1])
+            sentence.tags.append(row[column])
+            sentence.miscs.append(row[_MISC])
+            if int(match[1]) != (n := len(sentence.forms)):
+                problem = f"Expected word {n}. Put a blank line between sentences, and only there."
                 raise InputError(source, number, problem)
-            n = len(sentence.words)
             misc = (multiword if n == last else row)[_MISC]
             sentence.spaced.append(not first <= n < last and "SpaceAfter=No" not in misc)
-            if n == last and "".join(w[1] for w in sentence.words[first - 1 :]) != multiword[1]:
+            if n == last and "".join(sentence.forms[first - 1 :]) != multiword[1]:
                 sentence.contractions.update(range(first - 1, last - 1))
     return sentence
 
 
-def _task(sentences: list[_Sentence], column: int, unit: Unit) -> Task | None:
-    words = [word for sentence in sentences for word in sentence.words]
-    if any(word[column] != _BLANK for word in words):
+def _task(sentences: list[_Sentence], unit: Unit) -> Task | None:
+    if any(tag != _BLANK for sentence in sentences for tag in sentence.tags):
         return "pos"
-    if any(_ENTITY.search(word[_MISC]) for word in words):
+    if _has_entities(sentences):
         return "ner"
     return "cws" if unit == "character" else None
 
 
+def _has_entities(sentences: list[_Sentence]) -> bool:
+    return any(_ENTITY.search(misc) for sentence in sentences for misc in sentence.miscs)
+
+
 def _entity_tags(source: str, sentence: _Sentence) -> list[Tag]:
-    found = [_ENTITY.search(word[_MISC]) for word in sentence.words]
     tags = []
-    for i, match in enumerate(found if any(found) else []):
+    for i, match in enumerate(map(_ENTITY.search, sentence.miscs)):
         if not (tag := parse(match[1] if match else OUTSIDE)):
             problem = "The value of NER= is not an entity tag such as O or B-LOC."
             raise InputError(source, sentence.line + i, problem)
@@ -126,8 +130,8 @@ def _entity_tags(source: str, sentence: _Sentence) -> list[Tag]:
 
 def _text(sentence: _Sentence, unit: Unit, remarks: Remarks) -> tuple[str, IntArray]:
     """The sentence's own text if it spells out every word, else one rebuilt from the words."""
-    forms = [word[1] for word in sentence.words]
-    if sentence.text and (offsets := _locate(forms, sentence.text)) is not None:
+    forms = sentence.forms
+    if sentence.text and (offsets := locate(forms, sentence.text)) is not None:
         return sentence.text, offsets
     remarks.add(
         "contractions written out as their words", sentence.line, len(sentence.contractions)
@@ -140,17 +144,6 @@ def _text(sentence: _Sentence, unit: Unit, remarks: Remarks) -> tuple[str, IntAr
         pairs.append((len(text), len(text) + len(form)))
         text += form + " " * (spaced[i] or i in sentence.contractions)
     return text[: pairs[-1][1]], as_offsets(pairs)
-
-
-def _locate(forms: list[str], text: str) -> IntArray | None:
-    pairs, end = [], 0
-    for form in forms:
-        start = text.find(form, end)
-        if start < 0 or not _SPACES.fullmatch(text, end, start):
-            return None
-        end = start + len(form)
-        pairs.append((start, end))
-    return as_offsets(pairs)
 
 
 def write(sentences: Iterable[Rows], task: Task | None, scheme: Scheme | None) -> Iterator[str]:

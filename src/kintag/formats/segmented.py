@@ -7,27 +7,29 @@ from itertools import chain, islice
 from kintag.document import WORD, Document, Span
 from kintag.errors import InputError
 from kintag.formats.corpus import Stream
-from kintag.formats.source import Line
+from kintag.formats.source import Source
 from kintag.settings import Reading, Unit
 from kintag.text.forms import unit_of
 from kintag.text.spacing import join
 
-_WORD_AND_TAG = re.compile(r".+[/_][A-Za-z]+")
+_WORD_AND_TAG = re.compile(r".+[/_][A-Za-z]{1,20}")
 
 
-def read(source: str, lines: Iterator[Line], reading: Reading) -> Stream:
+def read(source: Source, reading: Reading) -> Stream:
+    lines = source.lines()
     head = list(islice(lines, 200))
     filled = [line for line in head if line[1].strip()]
     if carries_tags([line for _, line in filled]):
         raise InputError(
-            source,
+            source.name,
             filled[0][0],
             f'The words carry tags, as in "{filled[0][1].split()[0]}". Remove those, '
             "or write one word and its tag a line.",
         )
     unit = unit_of(line for _, line in head)
-    documents = (_document(line.split(), unit, number) for number, line in chain(head, lines))
-    return Stream(source=source, format="segmented", documents=documents, task="cws")
+    wanted = (line for line in chain(head, lines) if reading.texts_only or line[1].strip())
+    documents = (_document(line.split(), unit, number) for number, line in wanted)
+    return Stream(source=source.name, format="segmented", documents=documents, task="cws")
 
 
 def carries_tags(lines: Iterable[str]) -> bool:

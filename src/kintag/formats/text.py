@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator
 
 from kintag.document import Document
-from kintag.formats.corpus import Remarks, Stream
-from kintag.formats.source import Line
+from kintag.formats.corpus import Stream
+from kintag.formats.remarks import Remarks
+from kintag.formats.source import Source
 from kintag.settings import Reading
 
 
-def read(source: str, lines: Iterator[Line], reading: Reading) -> Stream:
-    documents = (Document(text, line=number) for number, text in lines)
-    return Stream(source=source, format="text", documents=documents)
+def read(source: Source, reading: Reading) -> Stream:
+    documents = (Document(text, line=number) for number, text in source.lines())
+    return Stream(source=source.name, format="text", documents=documents)
 
 
 def write(documents: Iterable[Document], remarks: Remarks) -> Iterator[str]:

@@ -21,13 +21,16 @@ def read_vectors(path: StrPath, encoding: str) -> Iterator[tuple[str, FloatArray
             continue
         if not width:
             cells = line.split(" ")
-            is_header = len(cells) == 2 and all(cell.isdecimal() for cell in cells)
+            is_header = len(cells) == 2 and all(
+                cell.isdecimal() and len(cell) < 10 for cell in cells
+            )
             width = int(cells[1]) if is_header else len(cells) - 1
             if is_header and width >= _NARROWEST:
                 continue
         word, *cells = line.rsplit(" ", width)
         try:
-            vector = np.array(cells, dtype=np.float32)
+            with np.errstate(over="ignore"):  # refused below, as infinite
+                vector = np.array(cells, dtype=np.float32)
         except ValueError:
             vector = np.empty(0, dtype=np.float32)
         is_too_wide = " " in word and NUMBER.fullmatch(word.rpartition(" ")[2])

@@ -4,6 +4,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
+_CONTEXT = 40  # characters shown on either side of a mention
+
 
 class Mark(Protocol):
     @property
@@ -23,6 +25,12 @@ def stretches(text: str, marks: Iterable[Mark]) -> Iterator[tuple[str, str | Non
             yield text[mark.start : mark.end], mark.label
             done = mark.end
     yield text[done:], None
+
+
+def around(text: str, start: int, end: int) -> tuple[str, str]:
+    """A little of the text before a stretch, and after it."""
+    before = ("…" if start > _CONTEXT else "") + text[max(start - _CONTEXT, 0) : start]
+    return before, text[end : end + _CONTEXT] + ("…" if len(text) > end + _CONTEXT else "")
 
 
 def colour_index(label: str, n_colours: int) -> int:

@@ -7,11 +7,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from kintag.render.marks import Mark, colour_index, stretches
+from kintag.render.marks import Mark, around, colour_index, stretches
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_CONTEXT = 40  # characters shown on either side of a mention
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -37,8 +36,7 @@ def highlight(text: str, marks: Iterable[Mark]) -> Text:
 
 def in_context(text: str, start: int, end: int) -> Text:
     """One mention, bracketed, with a little of the text around it."""
-    before = ("…" if start > _CONTEXT else "") + text[max(start - _CONTEXT, 0) : start]
-    after = text[end : end + _CONTEXT] + ("…" if len(text) > end + _CONTEXT else "")
+    before, after = around(text, start, end)
     parts = [(before, "dim"), (f"[{text[start:end]}]", "bold"), (after, "dim")]
     return Text.assemble(*((printable(part.replace("\n", " ")), style) for part, style in parts))
 

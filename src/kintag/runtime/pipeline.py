@@ -137,5 +137,14 @@ class Pipeline:
             spans = [Span(s, e, label, text[s:e], p, *rest) for s, e, label, p, rest in rows[c:d]]
             if tokens is None:
                 tokens = (offsets[a:b] if tagset.task == "ner" else edges[c:d]).copy()
-            tagged.append(replace(document, spans=spans, offsets=tokens, partial=False, outside=()))
+            tagged.append(
+                replace(
+                    document,
+                    spans=spans,
+                    offsets=tokens,
+                    partial=False,
+                    outside=(),
+                    discontinuous=(),
+                )
+            )
         return tagged

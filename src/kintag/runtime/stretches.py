@@ -65,6 +65,7 @@ def tag_in_stretches(
         spans=list(spans) if len(spans) <= _MOST_LISTED else cast(list[Span], spans),
         offsets=tokens if given is None else given,
         partial=False,
+        discontinuous=(),
         outside=(),
     )
 

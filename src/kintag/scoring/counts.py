@@ -40,17 +40,18 @@ def scorable(
     for truth, guess in zip(gold, predicted, strict=True):
         if truth.spans is None:
             continue
-        found = guess.spans or []
+        found = [*(guess.spans or ()), *guess.discontinuous]
         if truth.partial:
             known = bytearray(len(truth.text))
             for start, end in (*((s.start, s.end) for s in truth.spans), *truth.outside):
                 known[start:end] = b"\1" * (end - start)
             found = [span for span in found if any(known[span.start : span.end])]
-        yield truth.spans, found
+        yield [*truth.spans, *truth.discontinuous], found
 
 
-def identity(span: Span) -> tuple[int, int, str]:
-    return span.start, span.end, span.label
+def identity(span: Span) -> tuple[int, int, str, str]:
+    """The text tells a discontinuous span from one that covers its gaps too."""
+    return span.start, span.end, span.label, span.text
 
 
 def tally(gold: Sequence[Document], predicted: Sequence[Document]) -> IntArray:

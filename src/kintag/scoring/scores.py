@@ -13,6 +13,8 @@ from kintag.scoring.counts import Counts, bootstrap, identity, scorable
 from kintag.scoring.mistakes import Mistake, commonest
 from kintag.settings import Task
 
+SCORE_COLUMNS = ("", "precision", "recall", "F1", "gold", "found")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
@@ -25,6 +27,24 @@ class Scores:
     seen: Counts | None  # spans whose text was a span in training, if that is known
     unseen: Counts | None
     mistakes: list[Mistake]
+
+    def headline(self) -> str:
+        on_given_words = self.task == "pos" and self.overall.found == self.overall.gold
+        low, high = self.interval
+        figure = f"{'Accuracy' if on_given_words else 'F1'} {100 * self.overall.f1:.2f}"
+        return f"{figure} (95% interval {100 * low:.2f} to {100 * high:.2f})"
+
+    def rows(self) -> list[list[str]]:
+        """A table, under SCORE_COLUMNS."""
+        groups = [*(self.labels.items() if self.task != "cws" else ()), ("all", self.overall)]
+        if self.seen is not None and self.unseen is not None:
+            kind = "mentions" if self.task == "ner" else "words"
+            groups += [(f"seen {kind}", self.seen), (f"unseen {kind}", self.unseen)]
+        rows = []
+        for name, own in groups:
+            rates = (f"{100 * rate:.2f}" for rate in (own.precision, own.recall, own.f1))
+            rows.append([name, *rates, f"{own.gold:,}", f"{own.found:,}"])
+        return rows
 
     def to_dict(self) -> dict[str, Any]:
         def rates(counts: Counts) -> dict[str, float]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from kintag.arrays import IntArray
+from kintag.arrays import BoolArray, IntArray
 from kintag.document import Document, Span, span_offsets, token_ranges
 from kintag.settings import Task
 from kintag.text.schemes import Range
@@ -40,10 +40,16 @@ def ranges_of(document: Document, offsets: IntArray) -> list[Range]:
 
 def tags_of(document: Document, offsets: IntArray, tagset: TagSet) -> IntArray:
     """A tag for each token: UNKNOWN where a partly labelled document says nothing."""
+    return tagset.encode(ranges_of(document, offsets), is_outside(document, offsets))
+
+
+def is_outside(document: Document, offsets: IntArray) -> BoolArray:
+    """For each token, whether it is known to be in no entity unless a span covers it."""
     outside = np.full(len(offsets), not document.partial)
     for start, end in document.outside:
-        outside |= (offsets[:, 0] >= start) & (offsets[:, 1] <= end)
-    return tagset.encode(ranges_of(document, offsets), outside)
+        first, stop = offsets[:, 0].searchsorted(start), offsets[:, 1].searchsorted(end, "right")
+        outside[first:stop] = True
+    return outside
 
 
 def fitted(offsets: IntArray, stretches: IntArray, tagset: TagSet) -> IntArray:

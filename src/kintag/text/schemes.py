@@ -1,11 +1,14 @@
 """The tag schemes of files: IOB1, BIO, BIOES, BMES and BILOU, to spans and back."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
+import numpy as np
+
+from kintag.arrays import BoolArray, IntArray
 from kintag.document import OUTSIDE
 from kintag.settings import Scheme
 
@@ -24,14 +27,6 @@ ROLES: dict[Scheme, str] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Chunk:
-    start: int
-    stop: int
-    label: str
-    well_formed: bool
-
-
 @lru_cache(maxsize=4096)
 def parse(tag: str) -> Tag | None:
     """Split a tag such as B-LOC into its role and label. None if it has no role."""
@@ -44,38 +39,61 @@ def parse(tag: str) -> Tag | None:
     return None
 
 
+@dataclass(frozen=True)
+class Chunks:
+    firsts: IntArray  # (spans,) tokens, numbered through all of the sentences
+    stops: IntArray
+    labels: list[str]
+    well_formed: BoolArray
+
+
+class Tagged:
+    """The tags of many sentences, one after another."""
+
+    def __init__(self, sentences: Sequence[Sequence[Tag]]) -> None:
+        tags = list(chain.from_iterable(sentences))
+        kinds = {tag: i for i, tag in enumerate(dict.fromkeys(tags))}
+        self._names = sorted({"", *(label for _, label in kinds)})
+        numbers = {name: i for i, name in enumerate(self._names)}
+        codes = np.fromiter(map(kinds.__getitem__, tags), np.int32, len(tags))
+        self._roles = np.array([ord(role) for role, _ in kinds], np.uint8)[codes]
+        self._labels = np.array([numbers[label] for _, label in kinds], np.int32)[codes]  # 0: none
+        self.bounds = np.cumsum([0, *map(len, sentences)])
+        self._follows_own = self._labels == np.roll(self._labels, 1)
+        self._follows_own[self.bounds[self.bounds < len(tags)]] = False
+
+    def has_role(self, letters: str) -> BoolArray:
+        return np.isin(self._roles, list(letters.encode()))
+
+    def scheme(self) -> Scheme:
+        n = {role: self.has_role(role).sum() for role in "BIESMLU"}
+        # A stray letter among many spans is a fault in the file, not its scheme.
+        n_bilou, n_bioes = n["L"] + n["U"], n["E"] + n["S"] + n["M"]
+        if max(n_bilou, n_bioes) > 0.2 * n["B"]:
+            return "bilou" if n_bilou > n_bioes else "bmes" if n["M"] > n["I"] else "bioes"
+        n_by_i, n_by_b = ((self.has_role(role) & ~self._follows_own).sum() for role in "IB")
+        return "iob1" if n_by_i > n_by_b else "bio"
+
+    def chunks(self, scheme: Scheme, *, lone_begin: bool = False) -> Chunks:
+        """Read the tags as conlleval does, and say of each span whether the scheme allows it.
+
+        `lone_begin` accepts a B on its own as a one-token span, for files that have no S tags.
+        """
+        opens = ~self._follows_own | self.has_role("BSU") | np.roll(self.has_role("ELSU"), 1)
+        closes, inside = np.roll(opens, -1), self._labels > 0
+        first, middle, last, only = map(ord, ROLES[scheme])
+        allowed = np.where(opens, np.where(closes, only, first), np.where(closes, last, middle))
+        if scheme == "iob1":
+            allowed[opens & self._follows_own] = ord("B")
+        is_right = (self._roles == allowed) | (lone_begin & opens & closes & self.has_role("B"))
+        n_wrong = np.concatenate([[0], np.cumsum(~is_right)])
+        firsts, stops = np.flatnonzero(opens & inside), np.flatnonzero(closes & inside) + 1
+        labels = [self._names[number] for number in self._labels[firsts].tolist()]
+        return Chunks(firsts, stops, labels, n_wrong[firsts] == n_wrong[stops])
+
+
 def detect(sentences: Iterable[Sequence[Tag]]) -> Scheme:
-    roles: Counter[str] = Counter()
-    openers: Counter[str] = Counter()  # of spans that don't follow one of their own type
-    for tags in sentences:
-        previous = ""
-        for role, label in tags:
-            if label:
-                roles[role] += 1
-                openers[role] += label != previous
-            previous = label
-    # A stray letter among many spans is a fault in the file, not its scheme.
-    n_bilou, n_bioes = roles["L"] + roles["U"], roles["E"] + roles["S"] + roles["M"]
-    if max(n_bilou, n_bioes) > 0.2 * roles["B"]:
-        return "bilou" if n_bilou > n_bioes else "bmes" if roles["M"] > roles["I"] else "bioes"
-    return "iob1" if openers["I"] > openers["B"] else "bio"
-
-
-def chunks(tags: Sequence[Tag], scheme: Scheme, *, lone_begin: bool = False) -> Iterator[Chunk]:
-    """Read tags as conlleval does, and say of each span whether the scheme allows it.
-
-    `lone_begin` accepts a B on its own as a one-token span, for files that have no S tags.
-    """
-    start, current, previous = 0, "", OUTSIDE
-    for i, (role, label) in enumerate([*tags, (OUTSIDE, "")]):
-        if label != current or role in "BSU" or previous in "ELSU":
-            if current:
-                roles = "".join(tag[0] for tag in tags[start:i])
-                follows_own = start > 0 and tags[start - 1][1] == current
-                expected = _roles(i - start, scheme, follows_own=follows_own)
-                yield Chunk(start, i, current, roles == expected or (lone_begin and roles == "B"))
-            start, current = i, label
-        previous = role
+    return Tagged(list(sentences)).scheme()
 
 
 def spell(ranges: Iterable[Range], n_tokens: int, scheme: Scheme) -> list[str]:

@@ -10,6 +10,7 @@ from kintag.arrays import IntArray
 from kintag.settings import Unit
 
 _LEANS_LEFT = regex.compile(r"(?i)[.,;:!?%)\]}”’]+|['’](?:s|m|d|re|ve|ll)?|n['’]t")
+_GAP = regex.compile(r"(?:[\s\p{Cc}\p{Cf}][\p{GCB=Extend}\p{GCB=SpacingMark}]*+)*+")
 _LEANS_RIGHT = regex.compile(r"[(\[{“‘$£€#]")
 
 
@@ -28,6 +29,23 @@ def join(tokens: Sequence[str], unit: Unit, *, space_latin: bool = True) -> tupl
     offsets[:, 0] = sizes.cumsum() - sizes
     offsets[:, 1] = offsets[:, 0] + lengths
     return "".join([*spaced[:-1], *tokens[-1:]]), offsets
+
+
+def is_gap(text: str) -> bool:
+    """Whether there are only spaces and invisible characters."""
+    return text == " " or _GAP.fullmatch(text) is not None
+
+
+def locate(tokens: Sequence[str], text: str) -> IntArray | None:
+    """The tokens' offsets, if the text is just them and the gaps between them."""
+    edges, end = list[int](), 0
+    for token in tokens:
+        start = text.find(token, end)
+        if start != end and (start < 0 or not is_gap(text[end:start])):
+            return None
+        end = start + len(token)
+        edges += (start, end)
+    return np.array(edges, dtype=np.int32).reshape(-1, 2) if is_gap(text[end:]) else None
 
 
 def likely_glued(tokens: Sequence[str]) -> list[bool]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,10 +11,9 @@ from pathlib import Path
 
 from kintag.document import Document, labels_in
 from kintag.errors import InputError, KintagError
-from kintag.formats import jsonl
+from kintag.formats.checking import task_of
 from kintag.formats.corpus import GROUP, Corpus
-from kintag.formats.reading import read_corpus
-from kintag.formats.source import StrPath
+from kintag.formats.reading import Readable, read_corpus
 from kintag.render.progress import Reporter
 from kintag.runtime.folder import ModelFolder
 from kintag.settings import MOST_LABELS, Reading, Task, Unit
@@ -25,6 +25,8 @@ from kintag.text.splitter import Splitter
 from kintag.training.holdout import Split, hold_out, same_corpus, without_dev
 
 _CORRECTIONS_SHARE, _MOST_COPIES = 0.1, 5  # a few corrections are repeated, or they would be lost
+_TRAIN = re.compile(r"(?i)(?<![a-z])train(ing)?(?![a-z])")
+_HELD_OUT = re.compile(r"(?i)(?<![a-z])(test[ab]?|dev|val|valid|validation)(?![a-z])")
 _SURE_ABSENCE = 20  # mentions that a file of its size would have had, by the other files
 
 
@@ -73,8 +75,8 @@ class Data:
 
 
 def gather(
-    files: Sequence[StrPath],
-    dev_file: StrPath | None,
+    files: Sequence[Readable],
+    dev_file: Readable | None,
     reading: Reading,
     *,
     previous: Path | None,
@@ -90,10 +92,14 @@ def gather(
         corpora.append(corpus := read_corpus(path, reading, labelled=True))
         reporter.note(corpus.summary())
         # Later files are read as the first one's task, and refused if they can't be.
-        if corpus.format == "jsonl" and not task_is_given:
+        if corpus.has_offsets and not task_is_given:
             _check_same_task(corpora[0], corpus)
+        _check_one_split(corpus)
         reading = reading.model_copy(update={"task": corpus.task})
     task = corpora[0].labelled_task()
+    for corpus in corpora[: len(files)]:
+        if (n_labels := len(labels_in(corpus.documents))) > MOST_LABELS:
+            raise _too_many_labels(corpus, n_labels)
     everything = [document for corpus in corpora for document in corpus.documents]
     spread = everything[:: max(len(everything) // 2000, 1)]
     unit = "character" if task == "cws" else unit_of(document.text for document in spread)
@@ -119,8 +125,7 @@ def gather(
     if files and not labels:
         raise InputError(corpora[0].source, None, "There are no labelled spans to learn from.")
     if len(labels) > MOST_LABELS:
-        problem = f"{len(labels):,} labels are over the limit of {MOST_LABELS}. Check --tag-column."
-        raise InputError(corpora[0].source, None, problem)
+        raise _too_many_labels(corpora[0], len(labels))
     dev_source = None if dev_file is None else corpora[-1].source
     return Data(task=task, unit=unit, labels=labels, train=train, dev=dev, dev_source=dev_source)
 
@@ -142,8 +147,24 @@ def report_unknown_labels(data: Data, labels: Sequence[str], reporter: Reporter)
                 )
 
 
+def _too_many_labels(corpus: Corpus, n_labels: int) -> InputError:
+    problem = f"{n_labels:,} labels are over the limit of {MOST_LABELS}. Check --tag-column."
+    return InputError(corpus.source, None, problem)
+
+
+def _check_one_split(corpus: Corpus) -> None:
+    """A corpus' own folder holds its test set too."""
+    folder = Path(corpus.source)
+    names = [str(file.relative_to(folder)) for file in corpus.files if folder in file.parents]
+    trained = [name for name in names if _TRAIN.search(name) and not _HELD_OUT.search(name)]
+    held = [name for name in names if _HELD_OUT.search(name) and not _TRAIN.search(name)]
+    if trained and held:
+        problem = f"This folder holds both {trained[0]} and {held[0]}. Name the files to use."
+        raise InputError(corpus.source, None, problem)
+
+
 def _check_same_task(first: Corpus, later: Corpus) -> None:
-    own = jsonl.task_of(later.documents)
+    own = task_of(later.documents)
     if own != first.task and labels_of(later.documents).isdisjoint(labels_of(first.documents)):
         problem = f"This holds {own} labels, but {first.source} holds {first.task} labels."
         raise InputError(later.source, None, problem)
@@ -171,7 +192,7 @@ def _labelled(corpora: Sequence[Corpus], reporter: Reporter) -> list[list[Docume
                 f"{corpus.source}: taken as not annotated for {', '.join(sorted(absent))}."
             )
         annotated = frozenset(totals.keys() - absent)
-        labelled.append([replace(document, annotated=annotated) for document in documents])
+        labelled.append([replace(d, annotated=annotated, discontinuous=()) for d in documents])
     return labelled
 
 

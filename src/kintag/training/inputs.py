@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from kintag.formats.reading import Readable
 from kintag.formats.source import StrPath
 from kintag.render.progress import Reporter
 from kintag.settings import Reading, Settings
@@ -13,8 +14,8 @@ from kintag.training.workspace import check_output
 
 
 def gather_inputs(
-    files: Sequence[StrPath],
-    dev: StrPath | None,
+    files: Sequence[Readable],
+    dev: Readable | None,
     output: Path,
     corrections_from: StrPath | None,
     *,

@@ -7,7 +7,7 @@ import numpy as np
 
 from kintag.arrays import FloatArray
 from kintag.document import OUTSIDE
-from kintag.formats.columns import Layout, Style, has_role, style_of, task_of
+from kintag.formats.styles import Style, Tagging, has_role, style_of, task_of
 from kintag.settings import Scheme, Task
 from kintag.text.schemes import ROLES, Tag
 from kintag.text.tagset import TagSet
@@ -32,8 +32,7 @@ class LabelMap:
             is_ner = task == "ner" or (task is None and len(names) <= _MOST_BARE_TYPES)
             style = "inside" if is_ner and OUTSIDE in names else "words"
         task = task or task_of(style, set(names))
-        layout = Layout(0, 0, style, task)
-        return cls(task, [layout.parse(name) for name in names])
+        return cls(task, list(map(Tagging(style, task).parse, names)))
 
     @property
     def labels(self) -> list[str]:

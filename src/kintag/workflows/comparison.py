@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 from kintag.errors import InputError
-from kintag.formats import conll
-from kintag.formats.columns import fields_of
 from kintag.formats.corpus import Corpus
 from kintag.formats.detect import detect
-from kintag.formats.reading import collect, read_corpus
-from kintag.formats.source import StrPath, lines_of, name_of
+from kintag.formats.grid import fields_of
+from kintag.formats.reading import collect, read_corpus, read_source
+from kintag.formats.source import Source, StrPath
 from kintag.scoring.pairing import pair
 from kintag.scoring.scores import Scores, mention_key, mentions, score
 from kintag.settings import Reading
@@ -32,8 +31,9 @@ def compare(
         gold, predicted = _last_two_columns(gold_file, reading)
     else:
         gold = read_corpus(gold_file, reading, labelled=True)
-        same_task = reading.model_copy(update={"task": gold.task})
-        predicted = read_corpus(predicted_file, same_task, labelled=True)
+        known_of_it = {"task": gold.task, "true_negatives": True, "predictions": True}
+        as_output = reading.model_copy(update=known_of_it)
+        predicted = read_corpus(predicted_file, as_output, labelled=True)
     known = None
     if seen is not None:
         training = read_corpus(seen, Reading(encoding=reading.encoding))
@@ -45,20 +45,23 @@ def compare(
 
 
 def _last_two_columns(file: StrPath, reading: Reading) -> tuple[Corpus, Corpus]:
-    lines = list(lines_of(file, reading.encoding))
-    widths = [len(fields_of(line)) for _, line in lines if line.strip()]
-    found = reading.format or detect(name_of(file), [line for _, line in lines], labelled=True)
-    if found != "conll" or 2 * sum(width >= 3 for width in widths) <= len(widths):
+    source = Source(file, reading.encoding)
+    source.keep()
+    widths = [len(fields_of(line)) for line in source.head() if line.strip()]
+    found = reading.format or detect(source, reading, labelled=True)
+    is_wide = found == "conll" and 2 * sum(width >= 3 for width in widths) > len(widths)
+    if not is_wide and found not in ("csv", "tsv"):
         raise InputError(
-            name_of(file),
+            source.name,
             None,
             "To be scored alone, a file needs columns for the token, the gold tag and the "
             "predicted tag. Otherwise give two files: GOLD PREDICTED.",
         )
 
     def column(number: int, **known: object) -> Corpus:
-        chosen = reading.model_copy(update={"format": "conll", "tag_column": number} | known)
-        return collect(conll.read(name_of(file), iter(lines), chosen), chosen)
+        chosen = reading.model_copy(update={"format": found, "tag_column": number} | known)
+        return collect(read_source(source, chosen), chosen)
 
     gold = column(-2)
+    gold.labelled_task()
     return gold, column(-1, task=gold.task, scheme=gold.scheme)

@@ -1,9 +1,9 @@
 """Scoring a tagger on a labelled file."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from kintag.document import labels_in
+from kintag.document import Document, labels_in
 from kintag.errors import InputError
 from kintag.formats.corpus import Corpus
 from kintag.memory.labels import renamer
@@ -24,6 +24,20 @@ class Evaluation:
     n_texts: int
     n_in_memory: int  # gold texts that are also training examples or corrections
     n_in_dev: int
+    gold: list[Document] = field(repr=False)
+    predicted: list[Document] = field(repr=False)
+
+    def circumstances(self) -> str:
+        joint = ""
+        if self.joint:
+            joint = (
+                f"From raw text, words and tags together: F1 {100 * self.joint.overall.f1:.2f}.\n"
+            )
+        return (
+            f"{joint}Memory mode {self.memory}. Of {self.n_texts:,} gold texts, "
+            f"{self.n_in_memory:,} ({self.n_in_memory / self.n_texts:.1%}) are already in the "
+            f"memory, and {self.n_in_dev:,} in the model's dev split."
+        )
 
     def to_dict(self) -> dict[str, Any]:
         record = self.scores.to_dict() | {"scheme": self.scheme, "memory": self.memory}
@@ -54,9 +68,8 @@ def evaluate(tagger: Tagger, corpus: Corpus, *, raw: bool = False) -> Evaluation
     examples = [*tagger.examples(), *(correction.document for correction in tagger.memory.list())]
     seen = mentions(examples) if examples else None
 
-    def run(*, raw: bool) -> Scores:
-        predicted = tagger.tag_many(as_input(document, task, raw=raw) for document in gold)
-        return score(gold, list(predicted), task, seen=seen)
+    def run(*, raw: bool) -> list[Document]:
+        return list(tagger.tag_many(as_input(document, task, raw=raw) for document in gold))
 
     splitter = Splitter(tagger.unit)
     keys = [passage_keys(document, splitter) for document in gold]
@@ -65,9 +78,12 @@ def evaluate(tagger: Tagger, corpus: Corpus, *, raw: bool = False) -> Evaluation
         for part in (examples, tagger.examples("dev"))
     )
     is_joint = task == "pos" and tagger.unit == "character" and not raw
+    predicted = run(raw=raw)
     return Evaluation(
-        scores=run(raw=raw),
-        joint=run(raw=True) if is_joint else None,
+        scores=score(gold, predicted, task, seen=seen),
+        joint=score(gold, run(raw=True), task, seen=seen) if is_joint else None,
+        gold=gold,
+        predicted=predicted,
         memory=tagger.memory_mode,
         scheme=corpus.scheme,
         n_texts=len(gold),

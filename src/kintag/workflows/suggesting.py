@@ -89,7 +89,9 @@ def _new_sentences(edition: Edition, texts: Iterable[str | Document]) -> Iterato
     splitter = edition.pipeline.splitter
     seen = {near_key(p.text) for d in known if not d.partial for p in passages(d, splitter)}
     for text in texts:
-        document = replace(as_document(text), spans=None, partial=False, outside=())
+        document = replace(
+            as_document(text), spans=None, partial=False, outside=(), discontinuous=()
+        )
         for part in passages(document, splitter):
             if (key := near_key(part.text)) not in seen and part.text.strip():
                 seen.add(key)

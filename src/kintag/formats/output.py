@@ -1,0 +1,84 @@
+"""Where results go: written whole or not at all, and never over what they were made from."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from kintag.errors import KintagError
+from kintag.formats.folders import is_model
+from kintag.formats.source import STDIN, StrPath
+
+
+def is_stdout(path: Path | None) -> bool:
+    return path is None or str(path) == STDIN
+
+
+def check_output(path: Path | None, inputs: Iterable[StrPath] = ()) -> None:
+    """`inputs` are files, or - for standard input, which may be redirected from one."""
+    if path is None or is_stdout(path) or not path.is_file():
+        return
+    own = path.stat()
+    for source in inputs:
+        if source == STDIN or Path(source).exists():
+            theirs = os.fstat(0) if source == STDIN else Path(source).stat()
+            if os.path.samestat(own, theirs):
+                raise KintagError(f"{path} is the input. Choose another name for the output.")
+    parts = path.resolve().parents
+    if (path.name.startswith(("kintag.json", "memory.sqlite")) and is_model(parts[0])) or (
+        len(parts) > 2 and parts[1].name == "builds" and is_model(parts[2])
+    ):
+        raise KintagError(f"{path} is part of a model. Choose another name for the output.")
+
+
+@contextmanager
+def text_output(path: Path | None) -> Iterator[TextIO]:
+    if path is None or is_stdout(path):
+        yield sys.stdout
+        return
+    with new_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """Gives the path to write, which takes the file's place at the end."""
+    if path.is_dir():
+        raise KintagError(f"{path} is a folder. Name a file for the output.")
+    if path.exists() and not path.is_file():  # a device or a pipe
+        yield path
+        return
+    target, draft = _beside(path)
+    try:
+        draft.touch()
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise KintagError(f"{path} exists and is not an empty folder. Choose another output.")
+    target, draft = _beside(path)
+    try:
+        draft.mkdir()
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield draft
+        draft.replace(target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _beside(path: Path) -> tuple[Path, Path]:
+    if not path.parent.is_dir():
+        raise KintagError(f"The folder {path.parent} does not exist. Create it first.")
+    target = path.resolve()
+    return target, target.with_name(f".{target.name}.{os.getpid()}.part")

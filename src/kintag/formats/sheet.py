@@ -1,0 +1,182 @@
+"""The rows of a table with a text or a span in each, as the records that other formats read."""
+
+import ast
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from kintag.errors import InputError
+from kintag.formats import headings
+from kintag.formats.records import Fields, Record, each, loads
+from kintag.formats.styles import style_of
+from kintag.settings import Reading
+from kintag.text.spacing import is_gap
+
+Row = tuple[int, list[str]]
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]{1,9}+""")
+_FLAT_LIST = re.compile(rf"\[(?:[\s,]*+(?:{_ITEM.pattern}))*+[\s,]*+\]")
+
+
+def records_of(
+    source: str, header: Sequence[str], rows: Iterable[Row], reading: Reading
+) -> tuple[Iterable[Record], Reading]:
+    """The records, and the options that remain for reading them."""
+    if not header or not reading.texts_only:
+        rows = list(rows)
+    width = len(header) or max((len(row) for _, row in rows), default=1)
+    names = [name.strip() for name in header] + [""] * (width - len(header))
+    text = _text_column(source, header, rows, reading, width)
+    tag = next(iter(headings.named(names, headings.label_patterns(reading))), None)
+    if reading.tag_column is not None:
+        tag = headings.chosen(source, reading.tag_column, header, range(width))
+    elif not header and width == 2:
+        tag = 1 - text
+    keys = [name or f"column_{i + 1}" for i, name in enumerate(names)]
+    keys = [f"{key}_{i + 1}" if key in (*keys[:i], "text") else key for i, key in enumerate(keys)]
+    keys[text] = "text"
+    cells = ((line, _by_key(source, line, keys, names, row)) for line, row in rows)
+    rest = reading.model_copy(update={"format": None, "text_column": None, "tag_column": None})
+    is_tokens = text in headings.named(names, headings.TOKEN)
+    if tag is None or tag == text or reading.texts_only:
+        return each(source, cells, lambda row, line: (line, _unlabelled(row, is_tokens))), rest
+    filled = list(cells)
+    starts, ends = (headings.named(names, own) for own in (headings.START, headings.END))
+    if starts and ends:
+        mention = [keys[i] for i in headings.named(names, headings.MENTION) if i not in (tag, text)]
+        own = [keys[starts[0]], keys[ends[0]], keys[tag], *mention[:1]]
+        return _spans_by_text(source, filled, own), rest
+    return _labelled(source, filled, keys[tag], is_tokens, reading), rest
+
+
+def _text_column(
+    source: str, header: Sequence[str], rows: Iterable[Row], reading: Reading, width: int
+) -> int:
+    if reading.text_column is not None:
+        return headings.chosen(source, reading.text_column, header, range(width))
+    if named := headings.named(header, [*headings.TOKEN, *headings.TEXT]):
+        return named[0]
+    if width == 1 or (width == 2 and _hold_labels([row[-1] for _, row in rows])):
+        return 0
+    problem = (
+        "No header says which column holds the texts. Pass --text-column with its name or "
+        "number, or --from text to read whole lines."
+    )
+    raise InputError(source, 1, problem)
+
+
+def _hold_labels(cells: Sequence[str]) -> bool:
+    tags = [tag for cell in cells for tag in _split(cell)]
+    return any(cell.startswith("[[") for cell in cells) or style_of(tags or ["?"]) != "words"
+
+
+def _by_key(
+    source: str, line: int, keys: Sequence[str], names: Sequence[str], row: Sequence[str]
+) -> dict[str, str]:
+    if "".join(row[len(keys) :]).strip():
+        problem = (
+            f"This row has {len(row)} cells, but the header has {len(keys)}. Put a text that "
+            "holds the delimiter in double quotes."
+        )
+        raise InputError(source, line, problem)
+    cells = [*row, *[""] * len(keys)]
+    triples = zip(keys, names, cells, strict=False)
+    return {key: cell for key, name, cell in triples if name or cell or key == "text"}
+
+
+def _unlabelled(row: Fields, is_tokens: bool) -> dict[str, Any]:
+    """A cell can't be the list that these keys stand for."""
+    record = {k: v for k, v in row.items() if k not in ("spans", "tokens", "partial", "outside")}
+    if is_tokens and row["text"].startswith("["):
+        record["tokens"] = list(map(str, _value(record.pop("text"))))
+    return record
+
+
+def _labelled(
+    source: str, rows: Sequence[Record], key: str, is_tokens: bool, reading: Reading
+) -> list[Record]:
+    """A label's cell holds a list of spans or of tags, or tags between spaces, or a category."""
+    cells = [row[key].strip() for _, row in rows if row.get(key, "").strip()]
+    are_lists = 2 * sum(cell[0] in "[{" for cell in cells) > len(cells)
+    n_spelled = sum(len(_split(cell)) > 1 for cell in cells)
+    n_fitting = sum(
+        len(tags := _split(row.get(key, ""))) > 1
+        and len(_words(row["text"], len(tags))) == len(tags)
+        for _, row in rows
+    )
+    are_tags = reading.tag_column is not None or 2 * n_fitting > max(n_spelled, len(cells) / 4)
+
+    def parse(row: Fields, line: int) -> Record:
+        record = _unlabelled(row, is_tokens)
+        if not are_lists and not are_tags:
+            return line, record
+        record.pop(key, None)
+        if not (cell := row.get(key, "").strip()):
+            if "text" in record and not are_lists:
+                record["tokens"] = record["text"].split()
+            return line, record | ({"label": []} if are_lists and "text" in record else {})
+        labels = _value(cell) if are_lists else _split(cell)
+        first = labels[0] if isinstance(labels, list) and labels else None
+        if not isinstance(first, str | int):
+            is_native = isinstance(first, dict) and "labels" not in first and "start" in first
+            return line, record | {"spans" if is_native or key == "spans" else "label": labels}
+        text = record.pop("text", "")
+        words = record.pop("tokens", None) or _words(text, len(labels))
+        if text and words not in (text.split(), text.split("\2")):
+            record["text"] = text  # its spaces are its own, not between tokens
+        return line, record | {"tokens": words, "tags": labels}
+
+    return list(each(source, rows, parse))
+
+
+def _split(cell: str) -> list[str]:
+    """PaddleNLP parts tokens with a control character."""
+    parts = cell.split("\2") if "\2" in cell else cell.split()
+    return parts if len(parts) > 1 or len(cell) < 3 else [p for p in cell.split(",") if p]
+
+
+def _words(text: str, n_tags: int) -> list[str]:
+    """The words between spaces or, if the tags are for those, the characters."""
+    words = text.split("\2") if "\2" in text else text.split()
+    options = [words, list(text), [own for own in text if not is_gap(own)]]
+    return next(
+        (own for own in options if len(own) == n_tags and (own is words or not text.isascii())),
+        words,
+    )
+
+
+def _value(cell: str) -> Any:
+    """JSON, or a list as Python or NumPy prints it."""
+    try:
+        return loads(cell)
+    except ValueError:
+        pass
+    try:
+        if _FLAT_LIST.fullmatch(cell):  # NumPy leaves the commas out
+            return [ast.literal_eval(item) for item in _ITEM.findall(cell)]
+        value = ast.literal_eval(cell)
+        return loads(json.dumps(value))
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError) as error:
+        raise ValueError(f"{cell[:60]!r} is not a whole list, as JSON writes it.") from error
+
+
+def _spans_by_text(source: str, rows: Sequence[Record], keys: Sequence[str]) -> Iterator[Record]:
+    """Rows with the same text are one document. An empty text continues the one above."""
+    documents: dict[str, tuple[int, dict[str, Any]]] = {}
+    text = ""
+
+    def parse(row: Fields, line: int) -> None:
+        nonlocal text
+        text = row["text"] or text
+        start, end, label, *mention = (row[key].strip() for key in keys)
+        others = {k: v for k, v in _unlabelled(row, False).items() if k not in keys}
+        _, record = documents.setdefault(text, (line, others | {"text": text, "spans": []}))
+        if start or end or label:
+            try:
+                span = {"start": float(start), "end": float(end), "label": label}
+            except ValueError as error:
+                raise ValueError(f"{start!r:.20} and {end!r:.20} must be offsets.") from error
+            record["spans"].append(span | ({"text": mention[0]} if any(mention) else {}))
+
+    list(each(source, rows, parse))
+    return iter(documents.values())

@@ -78,6 +78,9 @@ WAYS = {
     "tabs": lambda rows: saved(rows, delimiter="\t"),
     "all quoted": lambda rows: "\ufeff" + saved(rows, quoting=csv.QUOTE_ALL, lineterminator="\n"),
     "padded": lambda rows: saved([[*row, "", ""] for row in [*rows, [""] * len(rows[0])]]),
+    "typed": lambda rows: "\n".join(
+        ", ".join(saved([[cell]]).strip() if cell != "" else "" for cell in row) for row in rows
+    ),
     "doubled ends": lambda rows: saved(rows, lineterminator="\r\r\n"),
 }
 WITH_HEADER = {
@@ -98,6 +101,11 @@ def test_a_table_reads_the_same_however_it_was_saved(corpus, table):
 def test_commas_and_quotes_that_were_typed_as_tokens_are_tokens(corpus):
     content = "\n\n".join("\n".join(map(",".join, sentence)) for sentence in SENTENCES)
     assert [(d.text, found(d)) for d in corpus(content, "data.csv").documents] == EXPECTED
+
+
+def test_a_token_may_hold_a_space(corpus):
+    (document,) = corpus("word,tag\nOak Hill,B-SITE\nfell,O\nover,O\n").documents
+    assert [token.text for token in document.tokens] == ["Oak Hill", "fell", "over"]
 
 
 def test_an_empty_row_does_not_end_a_sentence_that_has_an_id(corpus):

@@ -44,7 +44,9 @@ def cells_of(line: str, delimiter: str) -> list[str]:
     cells = line.split(delimiter)
     if '"' in line and delimiter != "\t":
         try:
-            (cells,) = csv.reader([line], delimiter=delimiter, strict=True)
+            (cells,) = csv.reader(
+                [line], delimiter=delimiter, skipinitialspace=f'{delimiter} "' in line, strict=True
+            )
         except csv.Error:
             cells = line.split(delimiter)
     return [cell.strip(" ") or cell for cell in cells]
@@ -136,6 +138,9 @@ def _fitted(
             row[gaps[0] : gaps[0] + 2] = [delimiter]  # as a token, without quotes
         while len(row) > width and "" in row:  # padding, or tabs that line the columns up
             del row[len(row) - 1 - row[::-1].index("")]
+        if len(row) < width and re.fullmatch(r'"[^"]+', row[-1]):
+            problem = "A quoted cell has no end on this line. A token can't hold a line break."
+            raise InputError(source, number, problem)
         if 1 < len(row) < width:
             row += [""] * (width - len(row))
     elif len(row) == width - 1 and line[0] in " \t":

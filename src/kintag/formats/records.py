@@ -20,6 +20,7 @@ _TOO_DEEP = f"The JSON is nested over the limit of {DEEPEST} levels."
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 _SPACE = re.compile(r"\s*")
 _BETWEEN = re.compile(r"[\s,]*")
+_WHOLE = re.compile(r"-?[0-9]{1,12}(\.0+)?")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 # JSON allows these raw, but some readers break lines at them and terminals obey others.
 _ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
@@ -66,8 +67,10 @@ def each(source: str, records: Iterable[Record], parse: Callable[[Fields, int], 
 def text_of(record: Fields, *keys: str) -> str:
     text = next((record[key] for key in keys if isinstance(record.get(key), str)), None)
     if not isinstance(text, str):
-        present = ", ".join(f'"{key}"' for key in record)[:200] or "no keys"
-        raise ValueError(f'Each record needs a string under "{keys[0]}". This one has {present}.')
+        present = ", ".join(f'"{key}"' for key in record if key != keys[0])[:200]
+        raise ValueError(
+            f'This record has no string under "{keys[0]}"{present and ", only "}{present}.'
+        )
     if len(text) > LONGEST_TEXT:
         raise ValueError(f"This text is over the limit of {LONGEST_TEXT:,} characters. Split it.")
     return text
@@ -89,9 +92,9 @@ def whole_numbers(pair: object, name: str) -> tuple[int, int]:
         start, end = pair
         if type(start) is type(end) is int:
             return start, end
-        # Data frames write 8 as 8.0.
-        if all(type(n) is int or (type(n) is float and n.is_integer()) for n in pair):
-            return int(start), int(end)
+        # Data frames write 8 as 8.0, and spreadsheets as "8".
+        if all(_WHOLE.fullmatch(str(n)) for n in pair):
+            return int(float(start)), int(float(end))
     raise ValueError(f"A {name} needs a whole-number start and end, not {str(pair)[:60]}.")
 
 

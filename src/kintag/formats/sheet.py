@@ -172,10 +172,7 @@ def _spans_by_text(source: str, rows: Sequence[Record], keys: Sequence[str]) -> 
         others = {k: v for k, v in _unlabelled(row, False).items() if k not in keys}
         _, record = documents.setdefault(text, (line, others | {"text": text, "spans": []}))
         if start or end or label:
-            try:
-                span = {"start": float(start), "end": float(end), "label": label}
-            except ValueError as error:
-                raise ValueError(f"{start!r:.20} and {end!r:.20} must be offsets.") from error
+            span = {"start": start, "end": end, "label": label}
             record["spans"].append(span | ({"text": mention[0]} if any(mention) else {}))
 
     list(each(source, rows, parse))

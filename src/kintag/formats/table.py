@@ -165,7 +165,7 @@ def _has_a_token_a_row(
     cells = [row[column] for row in rows if -len(row) <= column < len(row) and row[column]]
     n_lists = sum(bool(_LIST.match(cell)) for row in rows for cell in row)
     n_phrases = sum(len(cell.split()) > 1 for cell in cells)
-    if not cells or 10 * n_phrases > len(cells) or 4 * n_lists > len(rows):
+    if not cells or 2 * n_phrases > len(cells) or 4 * n_lists > len(rows):
         return False
     has_offsets = headings.named(header, headings.START) and headings.named(header, headings.END)
     is_named = column in headings.named(header, headings.TOKEN) or (not header and not named)
@@ -182,7 +182,15 @@ def _text_rows(source: Source, delimiter: str, skipped: int) -> Iterator[tuple[i
         source.keep()
     is_raw = delimiter == "\t" and not _is_quoted(source.raw(skipped))
     quoting: Any = csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL
-    reader = csv.reader(source.raw(skipped), delimiter=delimiter, quoting=quoting, strict=True)
+    # Some people type a space after each delimiter, and then it is not part of the cell.
+    is_spaced = skipped > 0 and f"{delimiter} " in source.head()[skipped - 1]
+    reader = csv.reader(
+        source.raw(skipped),
+        delimiter=delimiter,
+        quoting=quoting,
+        skipinitialspace=is_spaced,
+        strict=True,
+    )
     first = skipped + 1
     try:
         for row in reader:

@@ -20,16 +20,23 @@ from kintag.training.data import gather
 from kintag.training.inheritance import Inheritance
 from kintag.training.inputs import gather_inputs
 from kintag.training.workspace import check_output
-from kintag.workflows import auditing, evaluation, exporting, reporting, suggesting
+from kintag.workflows import auditing, evaluation, exporting, hub, reporting, suggesting
 from kintag.workflows.auditing import Finding
 from kintag.workflows.evaluation import Evaluation
 from kintag.workflows.suggesting import Suggestion
 
 
 def load(model: StrPath, *, memory: MemoryMode | None = None, threads: int | None = None) -> Tagger:
-    """Open a model folder. `memory` overrides whether neighbours vote."""
+    """Open a model folder, or hf:NAME from the hub. `memory` overrides whether neighbours vote."""
     Settings.checked(memory=memory, threads=threads)
-    return Tagger(Path(model), memory=memory, threads=threads)
+    return Tagger(folder_of(model), memory=memory, threads=threads)
+
+
+def folder_of(model: StrPath) -> Path:
+    """Only a name that begins with hf: ever becomes a request."""
+    if hub.is_on_hub(model):
+        return hub.fetched(model, lambda name, folder: import_model(name, output=folder))
+    return Path(model)
 
 
 def read(file: Readable, **options: Any) -> list[Document]:
@@ -137,7 +144,7 @@ def export(
         drop=drop_labels,
         reporter=Reporter(quiet=quiet),
     )
-    return load(output)
+    return Tagger(Path(output), memory=None, threads=None)
 
 
 def train(
@@ -152,6 +159,7 @@ def train(
     """Train on labelled files and save the model. Options are fields of `Settings` or `Reading`."""
     reading, settings = split_options(options)
     folder, reporter = Path(output), Reporter(quiet=quiet)
+    corrections_from = corrections_from and folder_of(corrections_from)
     data, resources, inheritance = gather_inputs(
         files, dev, folder, corrections_from, reading=reading, settings=settings, reporter=reporter
     )
@@ -159,7 +167,7 @@ def train(
         from kintag.training.run import train_model
 
         train_model(data, resources, inheritance, settings, resume=resume, reporter=reporter)
-    return load(folder, threads=settings.threads)
+    return Tagger(folder, memory=None, threads=settings.threads)
 
 
 def import_model(
@@ -190,4 +198,4 @@ def import_model(
         scheme=model_scheme,
         reporter=reporter,
     )
-    return load(folder, threads=settings.threads)
+    return Tagger(folder, memory=None, threads=settings.threads)

@@ -30,6 +30,15 @@ def test_the_lattice_trains_over_chinese_bert_from_its_embeddings(tmp_path, caps
     assert ("渗油", "FAULT") in found(tagger.tag("柳河站１号主变发生渗油。"))
 
 
+def test_a_hub_classifier_is_converted_once_and_then_needs_no_network(tmp_path, monkeypatch, cli):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    name, text = "hf:dslim/bert-base-NER", "The crew flew to Lisbon."
+    assert found(kintag.load(name).tag(text)) == [("Lisbon", "LOC")]
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert '"Lisbon"' in cli("tag", name, "--text", text).stdout
+    assert "can't be fetched" in cli("tag", "hf:kintag/other", "--text", text).stderr
+
+
 def test_an_unknown_model_name_gets_one_message(cli, tmp_path):
     result = cli(
         "train", SAMPLES["word"], "-o", tmp_path / "m", "--encoder", "kintag/no-such-model"

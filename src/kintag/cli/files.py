@@ -1,11 +1,10 @@
 """The commands that need no model: convert and inspect."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from kintag import settings
+from kintag import api, settings
 from kintag.cli import options as o
 from kintag.cli.printing import emit, show_description, show_json
 from kintag.errors import KintagError
@@ -42,10 +41,10 @@ def inspect(
     **reading: Any,
 ) -> None:
     """Describe a file or a model."""
-    if is_model(Path(path)):
+    if is_model(folder := api.folder_of(path)):
         if dev is not None:
             raise KintagError("--dev compares two files. For a model, use kintag evaluate.")
-        description = describe_model(Path(path))
+        description = describe_model(folder)
     else:
         chosen = Reading.checked(**reading)
         corpus = read_corpus(path, chosen, labelled=chosen.task is not None)

@@ -14,7 +14,7 @@ from kintag.settings import Reading, Settings
 WRITTEN = f"One of {', '.join(get_args(settings.Target))}."
 Command = TypeVar("Command", bound=Callable[..., None])
 
-Model = Annotated[Path, Argument(help="A model folder.")]
+Model = Annotated[Path, Argument(help="A model folder, or hf:NAME.")]
 NewModel = Annotated[Path, Option("-o", "--output", help="The model folder to write.")]
 Output = Annotated[Path | None, Option("-o", "--output", help="Default: standard output.")]
 Dev = Annotated[str | None, Option(help="Labelled file to tune on. Default: a held-out tenth.")]

@@ -118,7 +118,7 @@ def _parsed_head(source: Source, delimiter: str, at: int | None) -> list[list[st
     """The first rows, where a quoted cell may have several lines."""
     lines = source.head()[0 if at is None else at + 1 :]
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_JSON_LINE))
-    rows = list(csv.reader(lines, delimiter=delimiter))
+    rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
     return [row for row in rows[:-1] or rows if "".join(row).strip()]
 
 

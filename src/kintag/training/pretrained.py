@@ -1,7 +1,6 @@
 """Loading a Hugging Face model and its tokenizer, by name or from a folder."""
 
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,8 +15,8 @@ from kintag.errors import ModelError
 from kintag.runtime.manifest import Framing
 from kintag.runtime.pieces import Piecer
 from kintag.settings import Unit
+from kintag.workflows.hub import HUB_NAME
 
-_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 _POSITION_OFFSET = 2  # RoBERTa numbers its positions from two
 
 
@@ -28,7 +27,7 @@ def _without_loading_bar(factory: Any, args: tuple[Any, ...], kwargs: dict[str, 
 
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
-    if not Path(name).is_dir() and not _HUB_NAME.fullmatch(name):
+    if not Path(name).is_dir() and not HUB_NAME.fullmatch(name):
         raise ModelError(f"There is no folder {name}, and that is not a Hugging Face model name.")
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity(logging.CRITICAL)

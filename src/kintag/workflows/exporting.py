@@ -16,10 +16,12 @@ from kintag.runtime.tagger import Tagger
 from kintag.scoring.counts import f1_of, tally
 from kintag.scoring.scores import metric_of
 from kintag.text.flat import as_input
+from kintag.workflows.card import CARD, card
 
+_PRIVATE = "It contains the labelled sentences, corrections and terms."
 _REVEALED = (
-    "Its weights were fitted to your text. Whoever has them can test whether a guessed name or "
-    "sentence was in it, and may recover frequent words. They can also read the label names."
+    "Its weights were fitted to the training text. Whoever has them can test whether a guessed "
+    "name or sentence was in it, and may recover frequent words. The label names are there too."
 )
 
 
@@ -47,9 +49,11 @@ def export(
         if dropped := [label for label in (*drop, *edition.dropped) if label in written.labels]:
             written.memory.drop_labels(dropped)
         notes = _findings(edition, written)
+        privacy = _PRIVATE if with_memory else _REVEALED
+        content = card(folder.manifest(verify=False), written.labels, notes, privacy)
+        (folder.path / CARD).write_text(content, encoding="utf-8")
         folder.path.replace(target)
-    private = "It contains your labelled sentences, corrections and terms."
-    for note in (*notes, f"Saved {output}. {private if with_memory else _REVEALED}"):
+    for note in (*notes, f"Saved {output}. {privacy}"):
         reporter.note(note)
 
 

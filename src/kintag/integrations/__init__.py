@@ -1,0 +1,1 @@
+"""kintag inside other libraries."""

@@ -1,7 +1,6 @@
 """The application: its routes, behind the guard."""
 
 from functools import partial
-from importlib.metadata import version
 
 from fastapi import FastAPI
 
@@ -18,7 +17,7 @@ from kintag.web.schemas import Problem
 def create_app(tagger: Tagger, *, tokens: Tokens, limits: Limits, n_workers: int) -> FastAPI:
     app = FastAPI(
         title="kintag",
-        version=version("kintag"),
+        version="1",  # of the API
         docs_url=None,  # both pages load their scripts from a CDN
         redoc_url=None,
         redirect_slashes=False,

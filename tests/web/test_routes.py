@@ -1,4 +1,6 @@
+import io
 import json
+import logging
 import re
 from importlib.resources import files
 
@@ -132,13 +134,15 @@ def test_a_bad_body_is_explained_and_not_quoted(call, body, status, message):
 
 
 @pytest.mark.parametrize("kind", [ValueError, BaseException])
-def test_a_crash_logs_its_place_and_not_its_message(application, ner, monkeypatch, capsys, kind):
+def test_a_crash_logs_its_place_and_not_its_message(application, ner, monkeypatch, kind):
     def crash(texts, evidence):
         raise kind(texts)
 
     monkeypatch.setattr(ner, "tag_many", crash)
+    handler = logging.StreamHandler(io.StringIO())
+    monkeypatch.setattr(logging.getLogger("kintag.web"), "handlers", [handler])
     response = application(ner)("POST", "/tag", {"texts": ["secret"]})
-    log = capsys.readouterr().err
+    log = handler.stream.getvalue()
     assert (response.status_code, kind.__name__ in log, "in crash" in log) == (500, True, True)
     assert "secret" not in log + response.text
 

@@ -87,7 +87,7 @@ class Document:
     """A text that is unlabelled (`spans` is None), partly labelled or complete."""
 
     text: str
-    spans: list[Span] | None = None  # ordered by start
+    spans: Sequence[Span] | None = None  # ordered by start
     offsets: IntArray | None = field(default=None, compare=False, repr=False)  # (tokens, 2)
     presplit: bool = False  # the offsets came with the input
     partial: bool = False  # only `spans` and `outside` are known

@@ -12,7 +12,7 @@ from kintag.formats.source import StrPath
 from kintag.render.progress import Reporter
 from kintag.runtime.tagger import Tagger
 from kintag.scoring.scores import Scores
-from kintag.settings import Federation, Reading, Settings, split_options
+from kintag.settings import LATTICE, Federation, Reading, Settings, split_options
 from kintag.training.data import gather
 from kintag.training.inheritance import Inheritance
 from kintag.training.inputs import gather_inputs
@@ -198,7 +198,7 @@ def _own(options: dict[str, Any]) -> tuple[Reading, Settings]:
     with needs_extra("federated"):
         from kintag.federated.party import check_own
     check_own(settings)
-    return reading, settings
+    return reading, settings.model_copy(update={"encoder": LATTICE})
 
 
 def _open(kit: StrPath, wait: float) -> tuple["Kit", Federation]:

@@ -5,7 +5,7 @@ from tiny import found
 
 import kintag
 from kintag.samples import SAMPLES
-from kintag.training.plan import CHINESE
+from kintag.training.encoders import CHINESE
 
 pytestmark = pytest.mark.external
 

@@ -1,3 +1,6 @@
+import json
+from dataclasses import replace
+
 import pytest
 from tiny import chinese_sentences, entity_columns, found, marked
 
@@ -24,6 +27,12 @@ def test_every_scheme_round_trips(write, scheme):
 
 def test_segmented_text_round_trips(write):
     assert written(kintag.read(write(SEGMENTED)), "segmented", "cws") == SEGMENTED
+
+
+@pytest.mark.parametrize("extra", [{}, {"id": 7}])
+def test_a_document_of_very_many_spans_is_still_one_record(extra):
+    document = replace(marked("[a|X] " * 2500), extra=extra)
+    assert written([document], "jsonl", "ner") == json.dumps(document.to_dict()) + "\n"
 
 
 def test_a_token_is_cut_rather_than_its_span_lost():

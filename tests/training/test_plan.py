@@ -4,22 +4,22 @@ from kintag.document import Document
 from kintag.errors import KintagError
 from kintag.settings import Settings
 from kintag.text.forms import unit_of
-from kintag.training import plan
+from kintag.training import encoders, plan
 from kintag.training.data import Data
 
 
 @pytest.mark.parametrize(
     ("text", "encoder"),
     [
-        ("The breaker tripped. " * 10 + "Café", plan.ENGLISH),
-        ("１１０ｋＶ GIS 主变跳闸", plan.CHINESE),
-        ("Der Schalter hat ausgelöst.", plan.MULTILINGUAL),
-        ("変圧器が停止した", plan.MULTILINGUAL),
-        ("Выключатель отключён", plan.MULTILINGUAL),
+        ("The breaker tripped. " * 10 + "Café", encoders.ENGLISH),
+        ("１１０ｋＶ GIS 主变跳闸", encoders.CHINESE),
+        ("Der Schalter hat ausgelöst.", encoders.MULTILINGUAL),
+        ("変圧器が停止した", encoders.MULTILINGUAL),
+        ("Выключатель отключён", encoders.MULTILINGUAL),
     ],
 )
 def test_the_default_transformer_follows_the_script(text, encoder):
-    assert plan.script_encoder([Document(text)]) == encoder
+    assert encoders.script_encoder([Document(text)]) == encoder
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_a_smaller_corpus_gets_more_epochs(n_subwords, steps_an_epoch, epochs):
 
 def planned(text, **options):
     data = Data(task="ner", unit=unit_of([text]), labels=[], train=[Document(text)], dev=[])
-    return plan.with_encoder(Settings(**options), data)
+    return encoders.with_encoder(Settings(**options), data)
 
 
 @pytest.mark.parametrize(
@@ -41,13 +41,13 @@ def planned(text, **options):
         ("主变跳闸", {}, "lattice", True, True),
         ("主变跳闸", {"lexicon": ["a.txt"]}, "lattice", True, True),
         ("主变跳闸", {"general_lexicon": False}, "lattice", True, False),
-        ("主变跳闸", {"lattice": False}, plan.CHINESE, False, False),
-        ("主变跳闸", {"trained_layers": 0}, plan.CHINESE, False, False),
-        ("主变跳闸", {"learning_rate": 5e-5}, plan.CHINESE, False, False),
-        ("主变跳闸", {"lattice": True}, plan.CHINESE, True, True),
+        ("主变跳闸", {"lattice": False}, encoders.CHINESE, False, False),
+        ("主变跳闸", {"trained_layers": 0}, encoders.CHINESE, False, False),
+        ("主变跳闸", {"learning_rate": 5e-5}, encoders.CHINESE, False, False),
+        ("主变跳闸", {"lattice": True}, encoders.CHINESE, True, True),
         ("主变跳闸", {"encoder": "a/b", "lexicon": "a.txt"}, "a/b", True, True),
         ("変圧器が停止した", {"encoder": "lattice"}, "lattice", True, False),
-        ("It tripped.", {}, plan.ENGLISH, False, False),
+        ("It tripped.", {}, encoders.ENGLISH, False, False),
         ("It tripped.", {"encoder": "lattice"}, "lattice", True, False),
     ],
 )

@@ -10,8 +10,8 @@ from kintag.render.progress import Reporter
 from kintag.runtime.lattices import Latticer
 from kintag.settings import LATTICE, LONGEST_GRAM, Federation, Settings, Unit
 from kintag.text.hashing import Hasher
-from kintag.training import plan
 from kintag.training.data import Data
+from kintag.training.encoders import with_encoder
 from kintag.training.inheritance import Inheritance
 from kintag.training.recipe import Job
 from kintag.training.resources import Resources
@@ -62,7 +62,7 @@ def party(
     reporter: Reporter,
 ) -> Iterator[Party]:
     """Holds the workspace beside the site's model, where an interrupted run waits."""
-    settings = plan.with_encoder(settings, data)
+    settings = with_encoder(settings, data)
     with workspace(inheritance.own.path) as space:
         is_resumed = space.checkpoint.exists()
         job = new_job(data, resources, inheritance, settings, space, is_resumed, reporter)

@@ -9,8 +9,6 @@ from kintag.errors import InputError
 from kintag.formats.remarks import Remarks
 from kintag.settings import Format, Scheme, Task, Unit
 
-__all__ = ["GROUP", "Corpus", "Remarks", "Stream"]
-
 GROUP = "document"  # the extra key under which sentences name the document they came from
 
 

@@ -1,11 +1,12 @@
 """The native format: one JSON object a line, with `text` and `spans`."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import get_args
 
 from kintag.document import Discontinuous, Document, Evidence, Source, Span, as_offsets
-from kintag.formats.checking import check, in_order, trimmed
+from kintag.formats.checking import in_order, trimmed
 from kintag.formats.corpus import Stream
 from kintag.formats.records import (
     Fields,
@@ -21,10 +22,10 @@ from kintag.formats.records import (
 from kintag.formats.remarks import Remarks
 from kintag.settings import Reading
 
-__all__ = ["check", "dumps", "from_record", "read", "write"]
-
+__all__ = ["dumps"]
 OWN_KEYS = ("text", "spans", "discontinuous", "tokens", "partial", "outside")
 _COUNTING = "Offsets count code points, and the end is exclusive."
+_BLOCK = 1000  # spans written at once, so that a long document never needs them all as JSON
 _SOURCES = get_args(Source)
 
 
@@ -110,4 +111,13 @@ def _span(item: object, text: str) -> Span:
 
 
 def write(documents: Iterable[Document]) -> Iterator[str]:
-    return (dumps(document.to_dict()) + "\n" for document in documents)
+    for document in documents:
+        if len(spans := document.spans or []) <= _BLOCK:
+            yield dumps(document.to_dict()) + "\n"
+            continue
+        rest = replace(document, spans=None).to_dict()
+        yield f'{{"text": {dumps(rest.pop("text"))}, "spans": ['
+        for start in range(0, len(spans), _BLOCK):
+            block = dumps([span.to_dict() for span in spans[start : start + _BLOCK]])
+            yield ", " * bool(start) + block[1:-1]
+        yield f"], {dumps(rest)[1:]}\n" if rest else "]}\n"

@@ -8,14 +8,13 @@ from typing import Any, TypeVar
 
 from kintag.errors import InputError, Place
 from kintag.formats.source import Line, Source
-from kintag.limits import LONGEST_TEXT
+from kintag.limits import DEEPEST_JSON, LONGEST_TEXT
 
 Fields = Mapping[str, Any]
 Record = tuple[int, Fields]  # with its line
 T = TypeVar("T")
 
-DEEPEST = 100  # arrays and objects inside one another
-_TOO_DEEP = f"The JSON is nested over the limit of {DEEPEST} levels."
+_TOO_DEEP = f"The JSON is nested over the limit of {DEEPEST_JSON} levels."
 # Data frames write NaN for a missing value, and hand-made files have tabs in their strings.
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 _SPACE = re.compile(r"\s*")
@@ -141,9 +140,9 @@ def _decoded(text: str, start: int) -> tuple[Any, int]:
         value, end = _DECODER.raw_decode(text, start)
     except RecursionError as error:
         raise ValueError(_TOO_DEEP) from error
-    if text.count("[", start, end) + text.count("{", start, end) > DEEPEST:
+    if text.count("[", start, end) + text.count("{", start, end) > DEEPEST_JSON:
         level = [value]
-        for _ in range(DEEPEST):
+        for _ in range(DEEPEST_JSON):
             parts = (own.values() if isinstance(own, dict) else own for own in level)
             level = [own for own in chain.from_iterable(parts) if isinstance(own, dict | list)]
         if level:

@@ -6,10 +6,9 @@ from os import PathLike
 from pathlib import Path
 
 from kintag.errors import InputError
-from kintag.limits import LONGEST_TEXT
+from kintag.limits import LONGEST_JSON_LINE, LONGEST_TEXT
 
 STDIN = "-"
-LONGEST_JSON_LINE = 200_000_000  # characters; some tools export everything on one line
 StrPath = str | PathLike[str]
 Line = tuple[int, str]
 

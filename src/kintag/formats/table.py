@@ -13,8 +13,9 @@ from kintag.formats.corpus import Stream
 from kintag.formats.dialects import read_records
 from kintag.formats.grid import MOST_TITLES, TITLES, cells_of, unquoted
 from kintag.formats.sheet import records_of
-from kintag.formats.source import LONGEST_JSON_LINE, Source
+from kintag.formats.source import Source
 from kintag.formats.styles import PART_OF_SPEECH, has_role, style_of
+from kintag.limits import LONGEST_JSON_LINE
 from kintag.settings import Format, Reading
 from kintag.text.forms import unit_of
 

@@ -9,7 +9,8 @@ import numpy as np
 from kintag.document import Document, Span, as_offsets, labels_in, span_offsets
 from kintag.errors import InputError, KintagError
 from kintag.formats import jsonl
-from kintag.formats.corpus import Remarks
+from kintag.formats.checking import check
+from kintag.formats.remarks import Remarks
 from kintag.limits import LONGEST_CORRECTION
 from kintag.memory.corrections import Correction
 from kintag.memory.encoded import Encoded
@@ -51,7 +52,7 @@ def check_correction(document: Document, edition: Edition, source: str) -> None:
         if is_outside[span.start : span.end].any():
             raise KintagError(f'The span "{span.text[:40]}" is also marked as "outside".')
     _check_graphemes(document)
-    jsonl.check(source, document, edition.tagset.task, Remarks())
+    check(source, document, edition.tagset.task, Remarks())
 
 
 def _check_graphemes(document: Document) -> None:

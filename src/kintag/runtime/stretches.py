@@ -7,12 +7,11 @@ neither has a span open.
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
 from kintag.arrays import Array, BoolArray, IntArray
-from kintag.document import Document, Span
+from kintag.document import Document
 from kintag.runtime.packing import Packer
 from kintag.runtime.pipeline import Pipeline
 from kintag.text.sentences import open_quote
@@ -62,7 +61,7 @@ def tag_in_stretches(
         tokens = np.stack([spans.rows["start"], spans.rows["end"]], axis=1)
     return replace(
         document,
-        spans=list(spans) if len(spans) <= _MOST_LISTED else cast(list[Span], spans),
+        spans=list(spans) if len(spans) <= _MOST_LISTED else spans,
         offsets=tokens if given is None else given,
         partial=False,
         discontinuous=(),

@@ -4,14 +4,13 @@ import hashlib
 from dataclasses import dataclass, replace
 from functools import partial
 
-from kintag.errors import KintagError
 from kintag.nn.lattice import Architecture, LatticeTagger
 from kintag.nn.transformer import FineTuned
 from kintag.runtime.lattices import Latticer, Lattices
 from kintag.runtime.pieces import Piecer
 from kintag.settings import LATTICE, Settings, Unit
 from kintag.text.hashing import Hasher
-from kintag.text.lexicon import GENERAL, LISTED, Words, crowding
+from kintag.text.lexicon import GENERAL, LISTED, Words
 from kintag.text.mentions import label_hashes, learn_mentions
 from kintag.training import plan
 from kintag.training.batches import (
@@ -66,9 +65,6 @@ def public_key(seed: int) -> bytes:
 def read_examples(
     job: Job, settings: Settings, resources: Resources, *, key: bytes, piecer: Piecer | None = None
 ) -> LatticeExamples:
-    known = sorted({span.text for document in job.data.train for span in document.spans or ()})
-    if settings.mentions and (fault := crowding(known, job.splitter)):
-        raise KintagError(f"Of the training data's mentions, {fault} Pass --no-mentions.")
     reader = _reader(job, settings, resources, key, piecer)
     examples = job.examples(reader)
     lattices = examples.windows

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 
-from kintag.errors import InputError
+from kintag.errors import InputError, KintagError
 from kintag.formats.reading import stream
 from kintag.formats.source import name_of
 from kintag.formats.wordlist import Entry, read_word_list
@@ -12,6 +12,7 @@ from kintag.settings import Reading, Settings
 from kintag.text.lexicon import LONGEST_TERM, crowding
 from kintag.text.splitter import Splitter
 from kintag.training.data import Data
+from kintag.training.encoders import with_encoder
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ def gather_resources(
 ) -> Resources:
     resources = Resources(settings.lexicon_encoding or reading.encoding)
     splitter = Splitter(data.unit)
+    if with_encoder(settings, data).mentions:
+        known = sorted({span.text for document in data.train for span in document.spans or ()})
+        if fault := crowding(known, splitter):
+            raise KintagError(f"Of the training data's mentions, {fault} Pass --no-mentions.")
     for path in settings.lexicon:
         read = read_word_list(path, resources.encoding, data.labels, option="--lexicon-encoding")
         entries = [entry for entry in read if _fits(entry.term, splitter)]

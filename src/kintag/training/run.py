@@ -19,6 +19,7 @@ from kintag.training.building import Builder
 from kintag.training.checkpoint import Best, Checkpoint
 from kintag.training.data import Data, report_unknown_labels
 from kintag.training.devset import DevSet
+from kintag.training.encoders import with_encoder
 from kintag.training.epochs import run_epochs
 from kintag.training.finetuning import transformer_recipe
 from kintag.training.inheritance import Inheritance, with_corrections
@@ -40,7 +41,7 @@ def train_model(
     resume: bool,
     reporter: Reporter,
 ) -> None:
-    settings = plan.with_encoder(settings, data)
+    settings = with_encoder(settings, data)
     with workspace(inheritance.own.path) as space:
         is_resumed = resume and space.checkpoint.exists()
         job = new_job(data, resources, inheritance, settings, space, is_resumed, reporter)

@@ -1,5 +1,7 @@
 """Hugging Face rows and spaCy's DocBin, checked against those libraries."""
 
+import json
+
 import pytest
 from tiny import found, marked
 
@@ -21,10 +23,19 @@ def dataset():
 def test_ids_need_their_names(corpus, write):
     with pytest.raises(kintag.InputError, match=r":1: .*--label-names"):
         corpus([ROW])
-    for names in (NAMES, "O, B-SITE,I-SITE", write("\r\n".join(NAMES), "names.txt")):
+    files = ["\r\n".join(NAMES), json.dumps(NAMES, indent=1), "1\tB-SITE\n0\tO\n2\tI-SITE"]
+    files.append(json.dumps({"id2label": dict(enumerate(NAMES))}))
+    for names in (NAMES, "O, B-SITE,I-SITE", *map(write, files, "abcd")):
         assert found(corpus([ROW], label_names=names).documents[0]) == [("Oak Hill", "SITE")]
     with pytest.raises(kintag.InputError, match="tag 2 is not the id of one of the 2 names"):
         corpus([ROW], label_names=NAMES[:2])
+
+
+def test_other_lists_are_not_taken_for_tokens_or_spans(corpus):
+    row = {"tokens": ["Oak", "fell"], "ner_tags": ["B-SITE", "O"], "spans": ["SITE: Oak"]}
+    assert found(corpus([row]).documents[0]) == [("Oak", "SITE")]
+    record = {"text": "Oak fell", "words": ["tree"], "tags": ["x"], "entities": [{"id": "Q1"}]}
+    assert corpus([record]).documents[0].to_dict() == record
 
 
 def test_a_missing_tag_is_unknown_and_not_outside(corpus):

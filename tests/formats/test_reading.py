@@ -70,7 +70,10 @@ def test_column_files_read_the_same_however_they_were_saved(corpus, content):
 def test_a_hash_or_a_space_can_be_a_token(corpus):
     read = corpus("# B-EQP\n2 I-EQP\n主 I-EQP\n变 I-EQP\n  O\n跳 O\n\n#outage O\nover O\n\n")
     assert [len(d.tokens) for d in read.documents] == [6, 2]
-    assert found(read.documents[0]) == [("#2主变", "EQP")]
+    assert (found(read.documents[0]), read.documents[1].text) == (
+        [("#2主变", "EQP")],
+        "#outage over",
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from kintag.errors import KintagError
 from kintag.formats.folders import is_model
 from kintag.formats.output import check_output
 from kintag.formats.reading import read_corpus
+from kintag.formats.remarks import UNREVIEWED
 from kintag.formats.writing import Writer
 from kintag.render.progress import Reporter
 from kintag.settings import Reading
@@ -29,7 +30,13 @@ def convert(
     corpus = read_corpus(file, Reading.checked(**reading), labelled=reading["task"] is not None)
     check_output(output, [file, *corpus.files])
     Reporter().note(corpus.summary())
-    writer = Writer(to=to, source=corpus.source, task=corpus.task, scheme=to_scheme)
+    writer = Writer(
+        to=to,
+        source=corpus.source,
+        task=corpus.task,
+        scheme=to_scheme,
+        skips_unlabelled=corpus.remarks.counts[UNREVIEWED] > 0,
+    )
     emit(writer, corpus.documents, output)
 
 

@@ -4,6 +4,7 @@ import queue
 import sys
 import threading
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -79,7 +80,13 @@ def open_texts(file: str, reading: dict[str, Any], output: Path | None) -> Strea
     check_output(output, [file, *opened.files])
     if opened.format != (format or "text"):
         Reporter().note(f"{opened.source}: read as {opened.format}.")
-    return opened
+
+    def documents(read: Iterable[Document]) -> Iterator[Document]:
+        yield from read
+        for message in opened.remarks.messages(opened.source):
+            Reporter().note(message)
+
+    return replace(opened, documents=documents(opened.documents))
 
 
 def _bursts(documents: Iterable[Document]) -> Iterator[Iterator[Document]]:

@@ -117,4 +117,4 @@ def _numbered(rows: Iterable[object]) -> Iterator[Record]:
         if not isinstance(row, dict):
             problem = f"A row must be a dict or a Document, not {type(row).__name__}."
             raise InputError("<dataset>", place, problem)
-        yield place, row
+        yield place, {str(key): value for key, value in row.items()}

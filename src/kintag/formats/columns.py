@@ -7,9 +7,11 @@ from itertools import pairwise
 from kintag.errors import InputError
 from kintag.formats import headings
 from kintag.formats.grid import Grid
+from kintag.formats.roles import Sample
 from kintag.formats.styles import Style, style_of
 from kintag.settings import Reading
 
+_FIRST_ROWS = 1000
 _SAMPLE = 20_000  # rows, spread over the file
 
 
@@ -18,22 +20,21 @@ class Layout:
     token: int
     tag: int | None  # None in a file of tokens alone
     ids: Sequence[int]  # of rows, tokens, sentences or documents
+    kind: int | None = None  # has the labels, if the tags are only B, I and O
 
 
 def layout_of(source: str, grid: Grid, reading: Reading) -> Layout:
     names, columns = grid.header, grid.columns
     used = [i for i, column in enumerate(columns) if any(column)]
-    token, tag = (
-        None if given is None else headings.chosen(source, given, names, used)
-        for given in (reading.text_column, reading.tag_column)
-    )
-    if token is None:
-        token = next(iter(headings.named(names, [*headings.TOKEN, *headings.TEXT])), None)
-    if tag is None and len(tags := headings.named(names, headings.label_patterns(reading))) == 1:
-        tag = tags[0] if tags[0] in used and tags[0] != token else None
     step = len(grid.lines) // _SAMPLE + 1
     styles = {i: style_of(list(filter(None, columns[i][::step])) or ["?"]) for i in used}
-
+    first_rows = list(zip(*(column[:_FIRST_ROWS] for column in columns), strict=True))
+    token = Sample(names, first_rows).text_column(source, reading)
+    tag: int | None
+    if reading.tag_column is not None:
+        tag = headings.chosen(source, reading.tag_column, names, used)
+    else:
+        tag = _named_tag(names, {i: own for i, own in styles.items() if i != token}, reading)
     ids = [
         i
         for patterns in (headings.SENTENCE_ID, headings.DOCUMENT_ID, headings.ROW_ID)
@@ -45,14 +46,28 @@ def layout_of(source: str, grid: Grid, reading: Reading) -> Layout:
         if not _holds_ids(columns[rest[0]][:_SAMPLE]):
             break
         ids.append(rest.pop(0))
+    if token is not None and token not in used:
+        raise InputError(source, None, f"Column {token + 1}, of the tokens, is empty.")
     if tag is not None and (tag == token or rest == [tag]):
         raise InputError(source, None, f"Column {tag + 1} can't hold both the tokens and the tags.")
     if (len(rest) < 2 and tag is None) or (reading.texts_only and token is not None):
         return Layout(token if token is not None else min(rest, default=0), None, ids)
     if tag is None:
         tag = _tag_column(source, {i: styles[i] for i in rest}, token, reading)
-    first = next((i for i in [*rest, *ids] if i != tag), 0)
-    return Layout(first if token is None else token, tag, ids)
+    token = next((i for i in [*rest, *ids] if i != tag), 0) if token is None else token
+    kind = None
+    if styles.get(tag) == "roles":
+        kinds = headings.named(names, [*headings.TYPE, "labels?"])
+        kind = next((i for i in kinds if i in used and i not in (token, tag)), None)
+    return Layout(token, tag, ids, kind)
+
+
+def _named_tag(names: Sequence[str], styles: dict[int, Style], reading: Reading) -> int | None:
+    """Entity tags show by their look, and the names only choose among those."""
+    marked = [i for i in styles if styles[i] in ("prefixed", "roles") and reading.task != "pos"]
+    allowed = [name if i in (marked or styles) else "?" for i, name in enumerate(names)]
+    found = headings.named(allowed, headings.label_patterns(reading))
+    return found[0] if len(found) == 1 else None
 
 
 def openings(grid: Grid, layout: Layout) -> tuple[list[int], list[int]]:
@@ -67,6 +82,10 @@ def openings(grid: Grid, layout: Layout) -> tuple[list[int], list[int]]:
             marks.update(_changes(grid.columns[i]))
         elif not has_breaks and not sentence_ids:
             breaks.update(_restarts(grid.columns[i]))
+    for i, column in enumerate(grid.columns if grid.lines else ()):
+        if not has_breaks and not breaks - {0, len(column)} and i not in (layout.token, layout.tag):
+            is_text = i in headings.named(grid.header, headings.TEXT)
+            breaks.update(_changes(column) if is_text else _unnamed_openings(column))
     return sorted(row for row in {0, *breaks, *marks} if row < len(grid.lines)), sorted(marks)
 
 
@@ -86,10 +105,19 @@ def _restarts(ids: Sequence[str]) -> list[int]:
     """Where token numbers begin again, or any other id changes."""
     if all(own.isdecimal() and len(own) < 10 for own in ids):
         steps = [below - above for above, below in pairwise(map(int, ids))]
-        if 2 * steps.count(0) < len(steps) and (min(steps) < 0 or 0 not in steps):
+        if steps and 2 * steps.count(0) < len(steps) and (min(steps) < 0 or 0 not in steps):
             return [row for row, step in enumerate(steps, 1) if step <= 0]
     changes = _changes(ids)
     return changes if len(changes) < len(ids) else []
+
+
+def _unnamed_openings(column: Sequence[str]) -> list[int]:
+    """If a column has ids that never come back, or offsets that go back to the same start."""
+    rows = _restarts(column)
+    firsts = {column[row] for row in rows}
+    are_numbered = all(any(map(str.isdecimal, own)) for own in set(column))
+    are_new = are_numbered and len(firsts) == len(rows) and 2 * len(rows) <= len(column) + 1
+    return rows if are_new or (firsts == {column[0]} and column[0].isdecimal()) else []
 
 
 def _tag_column(source: str, styles: dict[int, Style], token: int | None, reading: Reading) -> int:

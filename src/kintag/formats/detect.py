@@ -9,6 +9,7 @@ from kintag.errors import InputError
 from kintag.formats import arrow, brat, parallel, table
 from kintag.formats.conllu import ROW_ID
 from kintag.formats.grid import fields_of, unquoted
+from kintag.formats.roles import are_tags
 from kintag.formats.segmented import carries_tags
 from kintag.formats.source import Source
 from kintag.formats.styles import PART_OF_SPEECH, UNIVERSAL, style_of
@@ -39,7 +40,7 @@ def detect(
         return "text"
     if _JSON.match(filled[0]) or source.suffix in (".jsonl", ".json", ".ndjson"):
         return "jsonl"
-    if source.is_file and not reading.texts_only and parallel.is_half(source, reading):
+    if source.is_file and parallel.is_half(source, reading):
         return "parallel"
     rows = [line for line in filled if not line.startswith("# ")] or filled
     n_conllu = sum(row.count("\t") == 9 and bool(ROW_ID.match(row)) for row in rows)
@@ -52,8 +53,8 @@ def detect(
     readings = _as_columns(rows, has_breaks=len(filled) < len(lines)) or _as_segmented(rows)
     if source.suffix in (".conll", ".bio", ".bmes", ".iob") and "segmented" not in readings:
         return "conll"
-    if not readings and source.suffix in (".csv", ".tsv") and table.is_even(source):
-        return "csv" if source.suffix == ".csv" else "tsv"
+    if not readings and (source.suffix in table.SUFFIXES or reading.text_column is not None):
+        return "tsv" if source.suffix == ".tsv" else "csv"
     if labelled and not readings and carries_tags(filled):
         return "segmented"  # whose reader explains what to do
     if labelled and len(readings) > 1:
@@ -97,7 +98,7 @@ def _as_columns(lines: Sequence[str], *, has_breaks: bool) -> list[Format]:
     columns = list(zip(*rows, strict=True))
     styles = [style_of(column) for column in columns]
     tabbed = 2 * sum("\t" in line for line in lines) > len(lines)
-    if "prefixed" in styles or styles[-1] != "words" or (width == 2 and styles[0] == "roles"):
+    if "prefixed" in styles or styles[-1] != "words" or (width == 2 and are_tags(columns[0])):
         # Codes such as I-95 look like tags too, but they don't come between Os.
         other = styles.index("prefixed") if "prefixed" in styles else 0
         marked = columns[-1 if styles[-1] != "words" else other]

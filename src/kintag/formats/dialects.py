@@ -5,8 +5,9 @@ from itertools import chain, islice
 
 from kintag.formats import cluener, doccano, hf, jsonl, labelstudio
 from kintag.formats.corpus import Stream
-from kintag.formats.records import Fields, Record
+from kintag.formats.records import Fields, Record, each, text_of
 from kintag.settings import Format, Reading
+from kintag.text.spacing import locate
 
 READERS: dict[Format, Callable[[str, Iterable[Record], Reading], Stream]] = {
     "jsonl": jsonl.read,
@@ -30,7 +31,7 @@ def read_records(
     if dialect == "hf":
         return hf.read(source, records, reading, names)
     if dialect != "label-studio":
-        records = ((line, _renamed(record, dialect, reading)) for line, record in records)
+        records = each(source, records, lambda own, line: (line, _renamed(own, dialect, reading)))
     return READERS[dialect](source, records, reading)
 
 
@@ -40,10 +41,10 @@ def _dialect(records: Iterable[Fields], reading: Reading) -> Format:
     for record in records:
         if isinstance(record.get("data"), dict) and not isinstance(record.get("text"), str):
             return "label-studio"
+        if _has_tokens(record, reading):
+            return "hf"
         if record.get("spans") is not None and reading.tag_column is None:
             return "jsonl"
-        if (key := hf.token_key(record, reading)) and record[key]:
-            return "hf"
         if reading.texts_only and "text" in record:
             return "jsonl"  # which passes the other keys through
         keys = doccano.SPAN_KEYS if reading.tag_column is None else [str(reading.tag_column)]
@@ -55,16 +56,31 @@ def _dialect(records: Iterable[Fields], reading: Reading) -> Format:
         for labels in map(record.get, keys):
             if isinstance(labels, dict) and all(isinstance(own, dict) for own in labels.values()):
                 return "cluener"
-            if isinstance(labels, list) and labels and isinstance(labels[0], list | tuple | dict):
-                is_native = isinstance(labels[0], dict) and "start" in labels[0]
-                return "jsonl" if is_native else "doccano"
+            first = labels[0] if isinstance(labels, list) and labels else None
+            if isinstance(first, list | tuple) or (
+                isinstance(first, dict) and "start_offset" in first
+            ):
+                return "doccano"
+            if isinstance(first, dict) and "start" in first:
+                return "jsonl"
             if labels == []:
                 fallback = "doccano"
     return fallback
 
 
+def _has_tokens(record: Fields, reading: Reading) -> bool:
+    """Beside a text, a list of strings is its tokens only by that name or if they spell it."""
+    if not (key := hf.token_key(record, reading)) or not (words := record[key]):
+        return False
+    if key == "tokens" or not isinstance(text := record.get("text"), str):
+        return True
+    return record.get("spans") is None and locate(list(map(str, words)), text) is not None
+
+
 def _renamed(record: Fields, dialect: Format, reading: Reading) -> Fields:
     """With the keys that the options name where the dialect looks for them."""
+    if reading.text_column is not None:
+        text_of(record, str(reading.text_column))
     wanted = {reading.text_column: "text", reading.tag_column: "label"}
     if dialect == "jsonl":
         wanted[reading.tag_column] = "spans"

@@ -88,7 +88,9 @@ def _document(
         marked = list(group) if column else [*doc.ents, *group]
         found = {(span.start_char, span.end_char, span.label_) for span in marked if span.label_}
         known = [bool(column) or token.ent_iob > 0 for token in doc]
-        if group and not any(known):  # a span group leaves nothing unknown
+        if (column or _ALL_SPANS) in doc.spans and not any(
+            known
+        ):  # a span group leaves nothing unknown
             known = [True] * len(doc)
     else:
         labels = [WORD if task == "cws" else getattr(token, f"{column}_") for token in doc]

@@ -17,9 +17,9 @@ MODEL_FILES = ("kintag.json", "memory.sqlite")
 
 _HIDDEN = re.compile(rf"(?i)[.~].*|__MACOSX|Thumbs\.db|desktop\.ini|.*(~|\{brat.REVIEWED}|\.conf)")
 _NOT_DATA = re.compile(
-    r"(?i)(readme|licen[cs]e|notice|copying|changelog)(\..*)?"
-    r"|.*\.(md|rst|bak|orig|tmp|py|sh|ipynb|ya?ml|toml|png|jpe?g)"
+    r"(?i:readme|licen[cs]e|copying)(\..*)?|NOTICE|(?i:.*\.(bak|orig|tmp|py|sh|ipynb|ya?ml|toml|png|jpe?g))"
 )
+_PROSE = (".md", ".rst")  # can be tagged, but holds no labels
 
 
 def is_model(path: Path) -> bool:
@@ -31,13 +31,16 @@ def read(folder: Path, reading: Reading, open_file: Opener) -> Stream:
         raise InputError(str(folder), None, "This is a model, not a folder of texts.")
     found = sorted(_files(folder), key=lambda path: _natural(path.relative_to(folder)))
     files = [path for path in found if not _NOT_DATA.fullmatch(path.name)]
+    files = [path for path in files if reading.texts_only or path.suffix not in _PROSE] or files
     files = [path for path in files if path.suffix.lower() in arrow.SUFFIXES] or files
     if not files:
         raise InputError(str(folder), None, "There are no files to read in this folder.")
     # Small files say too little of themselves, so the largest speaks for those like it.
     largest = max(files, key=lambda path: path.stat().st_size)
     lead = open_file(largest, reading)
-    stream = Stream(source=str(folder), format=lead.format, documents=(), files=found)
+    stream = Stream(
+        source=str(folder), format=lead.format, documents=(), files=[*found, *lead.files]
+    )
     for path in sorted(set(found) - set(files)):
         stream.remarks.add("files that hold no texts, left out", _place(path, folder, None))
     stream.documents = _documents(stream, files, (largest, lead), reading, open_file)

@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from kintag.errors import InputError
-from kintag.formats.headings import is_header
+from kintag.formats.headings import header_in
 from kintag.formats.remarks import Remarks
 from kintag.settings import Reading
-from kintag.text.schemes import parse
 
 DOCUMENT_MARK = "-DOCSTART-"
 TITLES = "lines above the header, left out"
-MOST_TITLES = 10
 _SAMPLE = 3000  # lines, spread over the file, that decide its width
 _QUOTED = re.compile(r'"(?:[^"]|"")++"')
 
@@ -108,18 +106,16 @@ def _header(
     lines: Sequence[str], delimiter: str | None, reading: Reading
 ) -> tuple[list[str], int, str | None]:
     """The columns' names, the line that has them, and the delimiter that follows from that."""
-    found: tuple[list[str], int, str | None] = ([], 0, delimiter)
-    for number, line in enumerate(lines[: MOST_TITLES + 1], 1):
+
+    def split(line: str) -> list[str]:
         own = delimiter or ("\t" if "\t" in line else None)
-        cells = list(map(unquoted, cells_of(line, own))) if own else fields_of(line)
-        below = lines[number : number + 50]
-        widths = Counter(len(cells_of(row, own) if own else fields_of(row)) for row in below)
-        fits = widths[len(cells)] or not any(below) or (own and sum(own in row for row in below))
-        if fits and is_header(cells, reading, needs_labels=delimiter is None):
-            return cells, number, own
-        if any(map(parse, cells)):
-            break
-    return found
+        return list(map(unquoted, cells_of(line, own))) if own else fields_of(line)
+
+    header = header_in(lines, split, reading)
+    if header is None or not (delimiter or header.has_labels or "\t" in lines[header.line]):
+        return [], 0, delimiter
+    is_tabbed = "\t" in lines[header.line]
+    return header.names, header.line + 1, delimiter or ("\t" if is_tabbed else None)
 
 
 def _is_comment(line: str, parting: str, *, fits: bool) -> bool:
@@ -149,7 +145,7 @@ def _fitted(
         remedy = (
             f'put a token that holds "{delimiter}" in double quotes'
             if delimiter not in (None, "\t")
-            else "separate the columns with tabs if a token holds a space"
+            else "separate the columns with tabs if a token or a label holds a space"
         )
         raise InputError(
             source,

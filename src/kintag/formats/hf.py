@@ -7,15 +7,16 @@ from typing import Any
 from kintag.formats import headings
 from kintag.formats.corpus import Stream
 from kintag.formats.jsonl import OWN_KEYS
-from kintag.formats.records import Fields, Record, each
+from kintag.formats.names import label_names
+from kintag.formats.records import Fields, Record, each, others
 from kintag.formats.remarks import Remarks
 from kintag.formats.rows import Rows
-from kintag.formats.tokens import MISSING, Sentence, label_names, name_tags, read_tokens
+from kintag.formats.tokens import MISSING, Sentence, name_tags, read_tokens
 from kintag.settings import Reading, Scheme, Task
 
 Names = Mapping[str, Sequence[str]]  # by column, what its ids stand for
 TAG_KEYS: dict[Task, str] = {"ner": "ner_tags", "pos": "pos_tags", "cws": "cws_tags"}
-_TOKEN_KEYS = [*headings.TOKEN, *headings.TEXT]
+_TOKEN_KEYS = [*headings.TOKEN, "texts?|sentence"]
 
 
 def token_key(record: Fields, reading: Reading) -> str | None:
@@ -88,4 +89,5 @@ def rows_for(
         if task is not None:
             record[TAG_KEYS[task]] = None if document.spans is None else rows.known(task, scheme)
         scalars = {k: v for k, v in document.extra.items() if not isinstance(v, list)}
-        yield record | {"text": document.text} | scalars
+        record["text"] = document.text
+        yield record | others(scalars, [*record, *TAG_KEYS.values()])

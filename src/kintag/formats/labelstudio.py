@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from kintag.document import Document
+from kintag.errors import InputError
 from kintag.formats.corpus import Stream
 from kintag.formats.marks import Mark, Marked, read_marked
 from kintag.formats.records import (
@@ -39,10 +40,13 @@ def read(source: str, records: Iterable[Record], reading: Reading) -> Stream:
         key = f"{record['id']} {marked.text}" if is_numbered else f"#{len(flat)}"
         if key in flat:
             remarks.add(_RIVALS, line, _spans(flat[key].marks) != _spans(marked.marks))
+            marked = max(marked, flat[key], key=lambda own: str(own.extra.get("updated_at")))
         return key, marked
 
     for key, marked in each(source, records, parse):
         flat[key] = marked
+    if reading.tag_column is not None and not any(own.marks for own in flat.values()):
+        raise InputError(source, None, f'No span is from a control called "{reading.tag_column}".')
     return read_marked(source, "label-studio", list(flat.values()), reading, remarks)
 
 
@@ -91,8 +95,16 @@ def _objects(record: Fields, key: str) -> list[Fields]:
 
 
 def _regions(annotation: Fields, reading: Reading) -> list[Fields]:
-    results = [own for own in _objects(annotation, "result") if is_region(own.get("value"))]
-    return [own for own in results if reading.tag_column in (None, own.get("from_name"))]
+    results = _objects(annotation, "result")
+    results = [own for own in results if reading.tag_column in (None, own.get("from_name"))]
+    regions = [own for own in results if is_region(own.get("value"))]
+    placed = [
+        own for own in results if isinstance(own.get("value"), dict) and "start" in own["value"]
+    ]
+    if placed and not regions and not reading.texts_only:
+        kind = placed[0].get("type")
+        raise ValueError(f'Its spans are of the type {kind!r:.40}, and only "labels" can be read.')
+    return regions
 
 
 def _text_key(data: Fields, targets: set[str], reading: Reading) -> str:

@@ -23,6 +23,7 @@ from kintag.formats import (
 from kintag.formats.checking import check, check_labels, task_of
 from kintag.formats.corpus import Corpus, Stream
 from kintag.formats.detect import detect
+from kintag.formats.names import names_file
 from kintag.formats.records import json_records
 from kintag.formats.remarks import UNREVIEWED
 from kintag.formats.source import STDIN, Source, StrPath
@@ -67,7 +68,10 @@ def read_corpus(given: Readable, reading: Reading, *, labelled: bool = False) ->
 def read_source(source: Source, reading: Reading, **doubts: bool) -> Stream:
     """`doubts` are the options of `detect`."""
     opened = _READERS[reading.format or detect(source, reading, **doubts)](source, reading)
-    opened.files = opened.files or [source.path] * source.is_file
+    opened.files = [
+        *(opened.files or [source.path] * source.is_file),
+        *filter(None, [names_file(reading)]),
+    ]
     return opened
 
 

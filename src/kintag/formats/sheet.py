@@ -9,9 +9,9 @@ from typing import Any
 from kintag.errors import InputError
 from kintag.formats import headings
 from kintag.formats.records import Fields, Record, each, loads
-from kintag.formats.styles import style_of
+from kintag.formats.roles import Sample
+from kintag.formats.tokens import tags_in, words_for
 from kintag.settings import Reading
-from kintag.text.spacing import is_gap
 
 Row = tuple[int, list[str]]
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]{1,9}+""")
@@ -19,18 +19,25 @@ _FLAT_LIST = re.compile(rf"\[(?:[\s,]*+(?:{_ITEM.pattern}))*+[\s,]*+\]")
 
 
 def records_of(
-    source: str, header: Sequence[str], rows: Iterable[Row], reading: Reading
+    source: str, sample: Sample, text: int | None, rows: Iterable[Row], reading: Reading
 ) -> tuple[Iterable[Record], Reading]:
-    """The records, and the options that remain for reading them."""
-    if not header or not reading.texts_only:
-        rows = list(rows)
-    width = len(header) or max((len(row) for _, row in rows), default=1)
+    """The records, and the options that remain for reading them. `text` is that column."""
+    header, width = sample.names, sample.width
     names = [name.strip() for name in header] + [""] * (width - len(header))
-    text = _text_column(source, header, rows, reading, width)
+    has_labels = not header and (
+        sample.are_pairs() or (width == 2 and _are_spans(sample.column(1)))
+    )
+    if text is None and width > 1 and not has_labels:
+        problem = (
+            "No header says which column holds the texts. Pass --text-column with its name or "
+            "number, or --from text to read whole lines."
+        )
+        raise InputError(source, 1, problem)
+    text = text or 0
     tag = next(iter(headings.named(names, headings.label_patterns(reading))), None)
     if reading.tag_column is not None:
         tag = headings.chosen(source, reading.tag_column, header, range(width))
-    elif not header and width == 2:
+    elif has_labels:
         tag = 1 - text
     keys = [name or f"column_{i + 1}" for i, name in enumerate(names)]
     keys = [f"{key}_{i + 1}" if key in (*keys[:i], "text") else key for i, key in enumerate(keys)]
@@ -49,25 +56,8 @@ def records_of(
     return _labelled(source, filled, keys[tag], is_tokens, reading), rest
 
 
-def _text_column(
-    source: str, header: Sequence[str], rows: Iterable[Row], reading: Reading, width: int
-) -> int:
-    if reading.text_column is not None:
-        return headings.chosen(source, reading.text_column, header, range(width))
-    if named := headings.named(header, [*headings.TOKEN, *headings.TEXT]):
-        return named[0]
-    if width == 1 or (width == 2 and _hold_labels([row[-1] for _, row in rows])):
-        return 0
-    problem = (
-        "No header says which column holds the texts. Pass --text-column with its name or "
-        "number, or --from text to read whole lines."
-    )
-    raise InputError(source, 1, problem)
-
-
-def _hold_labels(cells: Sequence[str]) -> bool:
-    tags = [tag for cell in cells for tag in _split(cell)]
-    return any(cell.startswith("[[") for cell in cells) or style_of(tags or ["?"]) != "words"
+def _are_spans(cells: Sequence[str]) -> bool:
+    return any(cell.startswith("[[") for cell in cells)
 
 
 def _by_key(
@@ -75,7 +65,7 @@ def _by_key(
 ) -> dict[str, str]:
     if "".join(row[len(keys) :]).strip():
         problem = (
-            f"This row has {len(row)} cells, but the header has {len(keys)}. Put a text that "
+            f"This row has {len(row)} cells, but the first rows have {len(keys)}. Put a text that "
             "holds the delimiter in double quotes."
         )
         raise InputError(source, line, problem)
@@ -98,10 +88,10 @@ def _labelled(
     """A label's cell holds a list of spans or of tags, or tags between spaces, or a category."""
     cells = [row[key].strip() for _, row in rows if row.get(key, "").strip()]
     are_lists = 2 * sum(cell[0] in "[{" for cell in cells) > len(cells)
-    n_spelled = sum(len(_split(cell)) > 1 for cell in cells)
+    n_spelled = sum(len(tags_in(cell)) > 1 for cell in cells)
     n_fitting = sum(
-        len(tags := _split(row.get(key, ""))) > 1
-        and len(_words(row["text"], len(tags))) == len(tags)
+        len(tags := tags_in(row.get(key, ""))) > 1
+        and len(words_for(row["text"], len(tags))) == len(tags)
         for _, row in rows
     )
     are_tags = reading.tag_column is not None or 2 * n_fitting > max(n_spelled, len(cells) / 4)
@@ -115,34 +105,18 @@ def _labelled(
             if "text" in record and not are_lists:
                 record["tokens"] = record["text"].split()
             return line, record | ({"label": []} if are_lists and "text" in record else {})
-        labels = _value(cell) if are_lists else _split(cell)
+        labels = _value(cell) if are_lists else tags_in(cell)
         first = labels[0] if isinstance(labels, list) and labels else None
         if not isinstance(first, str | int):
             is_native = isinstance(first, dict) and "labels" not in first and "start" in first
             return line, record | {"spans" if is_native or key == "spans" else "label": labels}
         text = record.pop("text", "")
-        words = record.pop("tokens", None) or _words(text, len(labels))
+        words = record.pop("tokens", None) or words_for(text, len(labels))
         if text and words not in (text.split(), text.split("\2")):
             record["text"] = text  # its spaces are its own, not between tokens
         return line, record | {"tokens": words, "tags": labels}
 
     return list(each(source, rows, parse))
-
-
-def _split(cell: str) -> list[str]:
-    """PaddleNLP parts tokens with a control character."""
-    parts = cell.split("\2") if "\2" in cell else cell.split()
-    return parts if len(parts) > 1 or len(cell) < 3 else [p for p in cell.split(",") if p]
-
-
-def _words(text: str, n_tags: int) -> list[str]:
-    """The words between spaces or, if the tags are for those, the characters."""
-    words = text.split("\2") if "\2" in text else text.split()
-    options = [words, list(text), [own for own in text if not is_gap(own)]]
-    return next(
-        (own for own in options if len(own) == n_tags and (own is words or not text.isascii())),
-        words,
-    )
 
 
 def _value(cell: str) -> Any:
@@ -168,7 +142,7 @@ def _spans_by_text(source: str, rows: Sequence[Record], keys: Sequence[str]) -> 
     def parse(row: Fields, line: int) -> None:
         nonlocal text
         text = row["text"] or text
-        start, end, label, *mention = (row[key].strip() for key in keys)
+        start, end, label, *mention = (row.get(key, "").strip() for key in keys)
         others = {k: v for k, v in _unlabelled(row, False).items() if k not in keys}
         _, record = documents.setdefault(text, (line, others | {"text": text, "spans": []}))
         if start or end or label:

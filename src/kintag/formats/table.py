@@ -1,196 +1,145 @@
-"""CSV and TSV, with a token, a text or a span in each row."""
+"""CSV and TSV: finding the delimiter and the header, and reading the rows."""
 
 import csv
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from statistics import median
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from kintag.errors import InputError
 from kintag.formats import conll, headings
 from kintag.formats.corpus import Stream
 from kintag.formats.dialects import read_records
-from kintag.formats.grid import MOST_TITLES, TITLES, cells_of, unquoted
+from kintag.formats.grid import TITLES, cells_of, unquoted
+from kintag.formats.headings import Header
+from kintag.formats.roles import Sample
 from kintag.formats.sheet import records_of
 from kintag.formats.source import Source
-from kintag.formats.styles import PART_OF_SPEECH, has_role, style_of
 from kintag.limits import LONGEST_JSON_LINE
 from kintag.settings import Format, Reading
-from kintag.text.forms import unit_of
 
-_DELIMITERS = "\t,;|，"
-_LIST = re.compile(r"""[\[{][\[\]{}("']""")
-_LONGEST_TOKEN = {"word": 14, "character": 3}  # at the median
+SUFFIXES = {".csv": ",", ".tsv": "\t"}
+_DELIMITERS = "\t,;|"
+
+
+@dataclass(frozen=True)
+class _Shape:
+    delimiter: str
+    header: Header | None
+    sample: Sample
+
+    @property
+    def format(self) -> Format:
+        return "tsv" if self.delimiter == "\t" else "csv"
+
+    @property
+    def n_skipped(self) -> int:
+        return self.header.line + 1 if self.header else 0
 
 
 def format_of(source: Source, reading: Reading) -> Format | None:
     """Told from a header, or from tags. Tabs between a token and its tag make a column file."""
-    delimiter, at = _shape(source, reading)
-    rows = _rows(source, delimiter, at)
-    header = _header_cells(source, delimiter, at)
-    if at is None:
-        is_table = _has_tag_column(rows) or _are_pairs(rows)
-    else:
-        n_fitting = sum(len(row) == len(header) for row in _parsed_head(source, delimiter, at))
-        is_named = source.suffix in (".csv", ".tsv") or reading.text_column is not None
-        is_table = is_named or (len(header) > 1 and (n_fitting > 0 or not rows))
+    shape = _shape(source, reading)
+    sample = shape.sample
+    if shape.header is None:
+        is_table = sample.has_tags() or sample.are_pairs()
+    elif source.suffix in SUFFIXES or reading.text_column is not None:
+        is_table = True
+    else:  # a line of prose may be "Date, data, type", but then the next are not like it
+        lines = source.head()[shape.n_skipped :]
+        rows = list(_rows(lines, shape.delimiter, skipinitialspace=True))
+        n_fitting = sum(len(row) == sample.width for row in rows[:-1] or rows)
+        is_even = n_fitting >= (0.5 if shape.header.has_labels else 0.9) * max(len(rows) - 1, 1)
+        is_table = sample.width > 1 and is_even
     if not is_table:
         return None
-    if delimiter != "\t":
-        return "csv"
-    return "conll" if _has_a_token_a_row(header, rows, reading) else "tsv"
-
-
-def is_even(source: Source) -> bool:
-    """Whether the first rows all have as many cells."""
-    delimiter, _ = _shape(source, Reading())
-    return len({len(row) for row in _parsed_head(source, delimiter, None)}) == 1
+    is_columns = sample.has_a_token_a_row(sample.text_column(source.name, reading))
+    return "conll" if is_columns and shape.delimiter == "\t" else shape.format
 
 
 def read(source: Source, reading: Reading) -> Stream:
-    delimiter, at = _shape(source, reading)
-    header = _header_cells(source, delimiter, at)
-    if _has_a_token_a_row(header, _rows(source, delimiter, at), reading):
-        return conll.read(source, reading, delimiter)
-    n_titles = sum(_is_filled(line, delimiter) for line in source.head()[: at or 0])
-    rows = _text_rows(source, delimiter, 0 if at is None else at + 1)
-    records, rest = records_of(source.name, header, rows, reading)
+    shape = _shape(source, reading)
+    text = shape.sample.text_column(source.name, reading)
+    if shape.sample.has_a_token_a_row(text):
+        return conll.read(source, reading, shape.delimiter)
+    rows = _text_rows(source, shape)
+    records, rest = records_of(source.name, shape.sample, text, rows, reading)
     stream = read_records(source.name, records, rest)
-    stream.format = "tsv" if delimiter == "\t" else "csv"
-    stream.remarks.add(TITLES, 1, n_titles)
+    stream.format = shape.format
+    titles = source.head()[: max(shape.n_skipped - 1, 0)]
+    stream.remarks.add(TITLES, 1, len(list(_rows(titles, shape.delimiter))))
     return stream
 
 
-def _shape(source: Source, reading: Reading) -> tuple[str, int | None]:
-    """The delimiter, and the index of the header's line."""
+def _shape(source: Source, reading: Reading) -> _Shape:
+    usual = SUFFIXES.get(source.suffix, "\t")
+    delimiters = "\t" if reading.format == "tsv" else _DELIMITERS + "，" * (usual == ",")
     lines = [line[:2000] for line in source.head()]
-    delimiters = "\t" if reading.format == "tsv" else _DELIMITERS
-    headers = [
-        (len(cells) > 1, headings.is_header(cells, reading), -i, len(cells), delimiter)
-        for i, line in enumerate(lines[: MOST_TITLES + 1])
-        for delimiter in delimiters
-        if headings.is_header(cells := _cells(line, delimiter), reading, needs_labels=False)
-        and not any(map(has_role, cells))
-        and not _has_tag_column([_cells(above, delimiter) for above in lines[:i]])
-    ]
-    for has_cells, has_labels, before, _, delimiter in sorted(headers, reverse=True):
-        # A row of data may hold the word "text" too, so a header must be first or unmistakable.
-        filled = [line for line in lines[:-before] if _is_filled(line, delimiter)]
-        are_titles = all(sum(map(bool, _cells(line, delimiter))) == 1 for line in filled)
-        if has_labels or not filled or (has_cells and are_titles):
-            return (delimiter if has_cells else _usual(source)), -before
 
-    def evenness(delimiter: str) -> tuple[bool, int, bool]:
-        rows = [_cells(line, delimiter) for line in lines if line.strip()]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        is_tagged = _has_tag_column(rows) or _are_pairs(rows)
-        is_usual = delimiter == _usual(source)
-        n_even = max(widths.values(), default=0)
-        return is_tagged, len(rows) if is_usual and 2 * n_even > len(rows) else n_even, is_usual
+    def shape(delimiter: str) -> _Shape:
+        split = partial(_cells, delimiter=delimiter)
+        header = headings.header_in(lines, split, reading)
+        rows = list(map(split, lines[header.line + 1 if header else 0 :]))
+        if header is None and isinstance(reading.text_column, int) and _has_odd_top(rows):
+            header = Header(0, rows.pop(0), has_labels=False)
+        filled = [i for i, row in enumerate(rows) if "".join(row).strip()]
+        has_breaks = bool(filled) and filled[-1] - filled[0] >= len(filled)
+        sample = Sample(header.names if header else [], [rows[i] for i in filled], has_breaks)
+        return _Shape(delimiter, header, sample)
 
-    best = max(delimiters.removesuffix("，"), key=evenness)
-    return best if evenness(best)[0] or 2 * evenness(best)[1] > len(lines) else _usual(source), None
+    def merit(own: _Shape) -> tuple[bool | int, ...]:
+        sample, is_usual = own.sample, own.delimiter == usual
+        widths = Counter(len(row) for row in sample.rows if len(row) > 1)
+        is_even = 2 * max(widths.values(), default=0) > len(sample.rows)
+        is_named = len(sample.names) > 1
+        is_tagged = not is_named and (sample.has_tags() or sample.are_pairs())
+        has_labels = is_named and own.header is not None and own.header.has_labels
+        is_whole = len(sample.names) == 1 and is_usual  # a header of one name
+        return (
+            has_labels,
+            is_named,
+            is_whole,
+            is_tagged,
+            is_even and own.delimiter != "，",
+            is_usual,
+        )
 
-
-def _usual(source: Source) -> str:
-    return "," if source.suffix == ".csv" else "\t"
+    present = [own for own in delimiters if own == usual or any(own in line for line in lines[:30])]
+    return max(map(shape, present or delimiters[0]), key=merit)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return list(map(unquoted, cells_of(line, delimiter)))
+    cells = cells_of(line, delimiter)
+    return list(map(unquoted, cells)) if delimiter == "\t" and '"' in line else cells
 
 
-def _is_filled(line: str, delimiter: str) -> bool:
-    return bool(line.strip(f' \t"{delimiter}'))
+def _has_odd_top(rows: list[list[str]]) -> bool:
+    """Above a column of numbers, a cell that is none can only be the column's name."""
+    columns = zip(*filter(any, rows[1:]), strict=False)
+    pairs = zip(rows[0] if rows else (), columns, strict=False)
+    return any(not top.isdecimal() and all(map(str.isdecimal, own)) for top, own in pairs)
 
 
-def _header_cells(source: Source, delimiter: str, at: int | None) -> list[str]:
-    return [] if at is None else _cells(source.head()[at], delimiter)
-
-
-def _rows(source: Source, delimiter: str, at: int | None) -> list[list[str]]:
-    """The first rows, a line each."""
-    lines = source.head()[0 if at is None else at + 1 :]
-    return [_cells(line, delimiter) for line in lines if _is_filled(line, delimiter)]
-
-
-def _parsed_head(source: Source, delimiter: str, at: int | None) -> list[list[str]]:
-    """The first rows, where a quoted cell may have several lines."""
-    lines = source.head()[0 if at is None else at + 1 :]
+def _reader(lines: Iterable[str], delimiter: str, **dialect: Any) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_JSON_LINE))
-    rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-    return [row for row in rows[:-1] or rows if "".join(row).strip()]
+    return csv.reader(lines, delimiter=delimiter, **dialect)
 
 
-def _has_tag_column(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether most rows have one tag such as O or B-LOC in the same place."""
-    filled = [[cell for cell in row if cell] for row in rows]
-    wide = [row for row in filled if len(row) > 1]
-    if 2 * len(wide) <= sum(map(bool, filled)):
-        return False
-    for column in ([row[-1] for row in wide], [row[0] for row in wide]):
-        is_short = 10 * sum(" " in cell for cell in column) <= len(column)
-        if is_short and style_of(column) in ("prefixed", "roles") and not _are_codes(column):
-            return True
-    return False
+def _rows(lines: Iterable[str], delimiter: str, **dialect: Any) -> Iterator[list[str]]:
+    return (row for row in _reader(lines, delimiter, **dialect) if "".join(row).strip())
 
 
-def _are_codes(column: Sequence[str]) -> bool:
-    """Such as E-1042, which looks like a tag."""
-    return "O" not in map(str.upper, column) and not any(tag[0] in "Bb" for tag in column)
-
-
-def _are_pairs(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether each row is a sentence and then its tags."""
-    tags = [tag for row in rows if len(row) == 2 for tag in row[1].replace("\2", " ").split()]
-    return len(tags) > 1.5 * len(rows) and style_of(tags) in ("prefixed", "roles")
-
-
-def _has_a_token_a_row(
-    header: Sequence[str], rows: Sequence[Sequence[str]], reading: Reading
-) -> bool:
-    if not header and _are_pairs(rows):
-        return False
-    named = headings.named(header, [*headings.TOKEN, *headings.TEXT])
-    if isinstance(given := reading.text_column, str):
-        named = [i for i, name in enumerate(header) if name.casefold() == given.casefold()]
-    elif given is not None:
-        named = [given - (given > 0)]
-    if not named:
-        lasts = [row[-1] for row in rows if len(row) > 1]
-        are_parts = len(lasts) == len(rows) and all(map(PART_OF_SPEECH.fullmatch, lasts))
-        if _has_tag_column(rows) or not are_parts or not 1 < len(set(lasts)) < len(lasts) / 2:
-            return _has_tag_column(rows)
-    column = named[0] if named else -2
-    cells = [row[column] for row in rows if -len(row) <= column < len(row) and row[column]]
-    n_lists = sum(bool(_LIST.match(cell)) for row in rows for cell in row)
-    n_phrases = sum(len(cell.split()) > 1 for cell in cells)
-    if not cells or 2 * n_phrases > len(cells) or 4 * n_lists > len(rows):
-        return False
-    has_offsets = headings.named(header, headings.START) and headings.named(header, headings.END)
-    is_named = column in headings.named(header, headings.TOKEN) or (not header and not named)
-    if _has_tag_column(rows) and (is_named or not has_offsets):
-        return True
-    is_short = median(map(len, cells)) <= _LONGEST_TOKEN[unit_of(cells)]
-    return is_short and (is_named or bool(headings.named(header, headings.PARTS)))
-
-
-def _text_rows(source: Source, delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
-    """Each row with its first line. Between tabs, quotes that don't pair up are text."""
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_JSON_LINE))
-    if delimiter == "\t":
-        source.keep()
-    is_raw = delimiter == "\t" and not _is_quoted(source.raw(skipped))
-    quoting: Any = csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL
+def _text_rows(source: Source, shape: _Shape) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its first line."""
+    delimiter, skipped = shape.delimiter, shape.n_skipped
+    is_raw = delimiter == "\t" and not _is_quoted(source, skipped)
     # Some people type a space after each delimiter, and then it is not part of the cell.
     is_spaced = skipped > 0 and f"{delimiter} " in source.head()[skipped - 1]
-    reader = csv.reader(
-        source.raw(skipped),
-        delimiter=delimiter,
-        quoting=quoting,
-        skipinitialspace=is_spaced,
-        strict=True,
+    quoting = csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL
+    reader = _reader(
+        source.raw(skipped), delimiter, quoting=quoting, skipinitialspace=is_spaced, strict=True
     )
     first = skipped + 1
     try:
@@ -199,16 +148,14 @@ def _text_rows(source: Source, delimiter: str, skipped: int) -> Iterator[tuple[i
                 yield first, row
             first = skipped + reader.line_num + 1
     except csv.Error as error:
-        problem = (
-            f'This row\'s quotes don\'t pair up ({error}). Inside a quoted cell, write " as "".'
-        )
+        problem = f'This row\'s quotes don\'t pair up ({error}). In a quoted cell, write " as "".'
         raise InputError(source.name, first, problem) from error
 
 
-def _is_quoted(lines: Iterator[str]) -> bool:
-    """Whether the lines are as a spreadsheet would quote them."""
-    try:
-        rows = list(csv.reader(lines, delimiter="\t", strict=True))
-    except csv.Error:
-        return False
-    return len({len(row) for row in rows if row}) <= 1
+def _is_quoted(source: Source, skipped: int) -> bool:
+    """Between tabs, quotes are text if they don't pair up, or if a pair would hold whole rows."""
+    source.keep()
+    with suppress(csv.Error):
+        cells = (cell for row in _rows(source.raw(skipped), "\t", strict=True) for cell in row)
+        return not any("\t" in cell.partition("\n")[2] for cell in cells)
+    return False

@@ -1,11 +1,9 @@
 """From tokens with a tag each to documents, whichever format held them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,13 +12,13 @@ from kintag.arrays import IntArray
 from kintag.document import OUTSIDE, Document, Span, as_offsets
 from kintag.errors import InputError
 from kintag.formats.corpus import Stream
+from kintag.formats.names import label_names
 from kintag.formats.remarks import ILL_FORMED, REPAIRED, Remarks
-from kintag.formats.source import lines_of
 from kintag.formats.styles import Tagging
 from kintag.settings import Format, Reading, Scheme
 from kintag.text.forms import unit_of
 from kintag.text.schemes import Tag, Tagged, parse
-from kintag.text.spacing import join, locate
+from kintag.text.spacing import is_gap, join, locate
 
 MISSING = ""  # the tag of a token that nobody has labelled
 _MISSING_IDS = ("-1", "-100")
@@ -94,13 +92,21 @@ def spans_of(
     return spans, scheme
 
 
-def label_names(reading: Reading) -> Sequence[str] | None:
-    names = reading.label_names
-    if not isinstance(names, str):
-        return names
-    if "," in names and not Path(names[:255]).is_file():
-        return [name.strip(" \"'") for name in names.strip("[]").split(",")]
-    return [line.strip() for _, line in lines_of(names, reading.encoding) if line.strip()]
+def tags_in(cell: str) -> list[str]:
+    """Tags between spaces or commas or, as PaddleNLP has them, a control character."""
+    parts = cell.split("\2") if "\2" in cell else cell.split()
+    has_commas = len(cell) > 2 and all(len(own) > 1 and own[-1] == "," for own in parts[:-1])
+    return [own.strip() for own in cell.split(",") if own.strip()] if has_commas else parts
+
+
+def words_for(text: str, n_tags: int) -> list[str]:
+    """The words between spaces or, if Chinese text has a tag for each, its characters."""
+    words = text.split("\2") if "\2" in text else text.split()
+    if len(words) == n_tags or text.isascii():
+        return words
+    wide = list(filter(None, text.split(" ")))  # a wide space may be a token
+    options = (wide, list(text), [own for own in text if not is_gap(own)])
+    return next((own for own in options if len(own) == n_tags), words)
 
 
 def name_tags(source: str, sentences: Sequence[Sentence], names: Sequence[str] | None) -> None:
@@ -116,7 +122,8 @@ def name_tags(source: str, sentences: Sequence[Sentence], names: Sequence[str] |
                 if not names:
                     problem = (
                         "The tags are numbers, and the file doesn't say what they stand for. Pass "
-                        "their names in order, as in --label-names O,B-SITE,I-SITE."
+                        "their names in order, as in --label-names O,B-SITE,I-SITE; or --task pos "
+                        "to keep them as they are."
                     )
                 raise InputError(source, sentence.line_of(i), problem)
         sentence.tags = sentence.tags and [named[tag] for tag in sentence.tags]
@@ -128,13 +135,11 @@ def _all_tags(sentences: Sequence[Sentence]) -> list[str]:
 
 def _tagging(source: str, sentences: Sequence[Sentence], reading: Reading) -> Tagging | None:
     tags = _all_tags(sentences)
-    if tags and all(map(_ID.fullmatch, set(tags))):
-        # Parts of speech may be called by numbers, but one that is most of the text is an O.
-        ((_, n_commonest),) = Counter(tags).most_common(1)
-        is_mostly_one = reading.task is None and 2 * n_commonest >= len(tags)
-        if reading.label_names or reading.task in ("ner", "cws") or is_mostly_one:
-            name_tags(source, sentences, label_names(reading))
-            tags = _all_tags(sentences)
+    # Parts of speech alone may be called by numbers.
+    needs_names = reading.label_names or reading.task != "pos"
+    if tags and needs_names and all(map(_ID.fullmatch, set(tags))):
+        name_tags(source, sentences, label_names(reading))
+        tags = _all_tags(sentences)
     if not tags:
         return None
     if tagging := Tagging.of(tags, reading.task):

@@ -41,6 +41,7 @@ class Writer:
     task: Task | None  # None for unlabelled documents
     scheme: Scheme | None = None
     predicted: bool = False  # the spans are a model's, for someone to review
+    skips_unlabelled: bool = False  # where the format can't hold them, instead of refusing
     remarks: Remarks = field(default_factory=Remarks)
 
     def save(self, documents: Iterable[Document], path: Path | None) -> None:
@@ -100,6 +101,9 @@ class Writer:
         )
         for document in documents:
             is_unlabelled = document.spans is None and bool(document.text.strip())
+            if is_unlabelled and needs_all and self.skips_unlabelled:
+                remarks.add("texts without labels, left out", document.line)
+                continue
             if (document.partial and (needs_all or to not in _WITH_PARTIAL)) or (
                 is_unlabelled and needs_all
             ):

@@ -22,7 +22,7 @@ def join(tokens: Sequence[str], unit: Unit, *, space_latin: bool = True) -> tupl
     spaced = [f"{token} " for token in tokens] if unit == "word" else list(tokens)
     if unit == "character" and space_latin:
         for i, (a, b) in enumerate(pairwise(tokens)):
-            if len(a) > 1 and len(b) > 1 and (a + b).isascii() and (a + b).isalpha():
+            if len(a) > 1 and len(b) > 1 and (a + b).isascii() and (a[-1] + b[0]).isalpha():
                 spaced[i] += " "
     sizes, lengths = (np.fromiter(map(len, part), np.int32) for part in (spaced, tokens))
     offsets = np.empty((len(tokens), 2), dtype=np.int32)

@@ -1,8 +1,10 @@
 """Scoring predictions that are already in a file."""
 
+import re
 from dataclasses import dataclass
 
 from kintag.errors import InputError
+from kintag.formats import headings
 from kintag.formats.corpus import Corpus
 from kintag.formats.detect import detect
 from kintag.formats.grid import fields_of
@@ -10,7 +12,7 @@ from kintag.formats.reading import collect, read_corpus, read_source
 from kintag.formats.source import Source, StrPath
 from kintag.scoring.pairing import pair
 from kintag.scoring.scores import Scores, mention_key, mentions, score
-from kintag.settings import Reading
+from kintag.settings import Column, Reading
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,9 @@ def compare(
         predicted = read_corpus(predicted_file, as_output, labelled=True)
     known = None
     if seen is not None:
-        training = read_corpus(seen, Reading(encoding=reading.encoding))
+        training = read_corpus(
+            seen, Reading(encoding=reading.encoding, label_names=reading.label_names)
+        )
         known = mentions(training.documents)
         known |= {mention_key(doc.text) for doc in training.documents if doc.spans is None}
     return Comparison(
@@ -58,10 +62,12 @@ def _last_two_columns(file: StrPath, reading: Reading) -> tuple[Corpus, Corpus]:
             "predicted tag. Otherwise give two files: GOLD PREDICTED.",
         )
 
-    def column(number: int, **known: object) -> Corpus:
+    def column(number: Column, **known: object) -> Corpus:
         chosen = reading.model_copy(update={"format": found, "tag_column": number} | known)
         return collect(read_source(source, chosen), chosen)
 
-    gold = column(-2)
-    gold.labelled_task()
-    return gold, column(-1, task=gold.task, scheme=gold.scheme)
+    names = re.split(r"[\s,;|]+", next(filter(None, source.head()), "").replace('"', ""))
+    golds, guesses = (headings.named(names, own) for own in (headings.GOLD, headings.PREDICTED))
+    columns: list[Column] = [names[golds[0]], names[guesses[0]]] if golds and guesses else [-2, -1]
+    gold = column(columns[0])
+    return gold, column(columns[1], task=gold.labelled_task(), scheme=gold.scheme)

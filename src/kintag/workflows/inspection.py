@@ -10,6 +10,7 @@ import numpy as np
 from kintag.document import Document, Span, labels_in
 from kintag.formats import remarks
 from kintag.formats.corpus import Corpus
+from kintag.render.marks import stretches
 from kintag.runtime.build import Build
 from kintag.runtime.edition import Edition
 from kintag.runtime.folder import STORE, ModelFolder
@@ -17,6 +18,7 @@ from kintag.runtime.network import available_cores
 from kintag.scoring.scores import mention_key, mentions
 from kintag.text.duplicates import exact_key, near_key
 from kintag.text.flat import tokens_of
+from kintag.text.phrases import squeeze
 from kintag.text.splitter import Splitter
 
 _SHOWN = 5  # examples of each fault
@@ -77,8 +79,14 @@ def _disagree(copies: Sequence[Document]) -> bool:
     complete = [own for own in copies if own.spans is not None and not own.partial]
     if len(complete) < 2:
         return False
-    readings = {tuple((mention_key(s.text), s.label) for s in d.spans or ()) for d in complete}
-    return len(readings) > 1
+    return len(set(map(_reading, complete))) > 1
+
+
+def _reading(document: Document) -> tuple[tuple[str, str | None], ...]:
+    """Its spans and what lies between them, whatever the spacing."""
+    parts = stretches(document.text, document.spans or ())
+    inner = ((span.text, span.label) for span in document.spans or ())
+    return tuple((squeeze(text), label) for text, label in (*parts, *inner))
 
 
 def _mixed_mentions(spans: Sequence[Span]) -> list[dict[str, Any]]:

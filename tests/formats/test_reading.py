@@ -39,6 +39,7 @@ def tabbed(text):
         CLEAN.replace("B-SITE", "SITE-B").replace("I-SITE", "SITE-I"),
         CLEAN.replace("B-", "").replace("I-", ""),
         CLEAN.rstrip(),
+        CLEAN + "\x1a",
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", "\r\r\n"),
         CLEAN.replace(" ", "\u3000"),
@@ -249,6 +250,8 @@ def test_a_chinese_log_is_text_not_segmented_words(corpus):
 def test_codes_that_look_like_tags_do_not_silently_make_columns(corpus):
     with pytest.raises(kintag.InputError, match="conll or text"):
         corpus("E-1042 Elm Yard tripped\nE-1043 Oak Hill flooded\n")
+    with pytest.raises(kintag.InputError, match="conll or text"):
+        corpus("Gate B-12\nGate B-14\n")
 
 
 @pytest.mark.parametrize("ids", ["12345", "aaabb"])

@@ -60,6 +60,7 @@ def test_the_column_of_texts_is_told_from_counts_and_codes(texts, header, row):
         ",token,tag\n0,Oak,B-X\n1,fell,O\n2,,\n3,All,O\n",
         "text,word,tag\nOak fell,Oak,B-X\nOak fell,fell,O\nAll,All,O\n",
         "text,entity,type,start,end\nOak fell,Oak,X,0,3\nAll,,,,\n",
+        "sentence,text,start,end,label\nOak fell,Oak,0,3,X\nAll,,,,\n",
         "text,word,start,end,label\nOak fell,Oak,0,3,X\nAll,,,,\n",
         'text_a\tlabel\nOak fell\t"B-X, O"\nAll\tO\n',
     ],
@@ -72,6 +73,14 @@ def test_labels_and_sentences_are_found_in_whichever_columns_hold_them(corpus, c
 def test_a_column_called_text_may_hold_tokens(corpus):
     read = corpus("text\tlabel\nIt\tPRP\nfell\tVBD\n\nAll\tDT\n")
     assert (read.task, [d.text for d in read.documents]) == ("pos", ["It fell", "All"])
+
+
+def test_a_column_called_ner_holds_entities_however_dense(corpus):
+    for content in (
+        "word,ner\nOak,LOC\nHill,LOC\nfell,O\n",
+        [{"tokens": ["Oak", "Hill", "fell"], "ner_tags": ["LOC", "LOC", "O"]}],
+    ):
+        assert found(corpus(content).documents[0]) == [("Oak Hill", "LOC")]
 
 
 def test_a_label_with_a_space_does_not_make_rows_of_sentences(corpus):

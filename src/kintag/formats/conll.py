@@ -9,6 +9,7 @@ from kintag.errors import InputError
 from kintag.formats.columns import layout_of, openings
 from kintag.formats.corpus import GROUP, Stream
 from kintag.formats.grid import DOCUMENT_MARK, Grid, grid_of
+from kintag.formats.headings import with_task_of
 from kintag.formats.remarks import Remarks
 from kintag.formats.rows import Rows
 from kintag.formats.source import Source
@@ -44,6 +45,8 @@ def read(source: Source, reading: Reading, delimiter: str | None = None) -> Stre
         extra = {GROUP: group} if group else {}
         own = tags and tags[start:stop]
         sentences.append(Sentence(lines[0], words[start:stop], own, lines, extra))
+    if grid.header and layout.tag is not None:
+        reading = with_task_of(grid.header[layout.tag], reading)
     return read_tokens(name, format, sentences, reading, remarks)
 
 

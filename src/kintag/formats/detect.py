@@ -102,9 +102,9 @@ def _as_columns(lines: Sequence[str], *, has_breaks: bool) -> list[Format]:
         # Codes such as I-95 look like tags too, but they don't come between Os.
         other = styles.index("prefixed") if "prefixed" in styles else 0
         marked = columns[-1 if styles[-1] != "words" else other]
-        is_sure = (
-            OUTSIDE in map(str.upper, marked) or tabbed or (width == 2 and marked is columns[-1])
-        )
+        are_codes = all(tag[2:].isdecimal() for tag in marked) and not are_tags(marked)
+        is_placed = tabbed or (width == 2 and marked is columns[-1])
+        is_sure = OUTSIDE in map(str.upper, marked) or (is_placed and not are_codes)
         return ["conll"] if is_sure else ["conll", "text"]
     # Parts of speech have no fixed look: they are short codes that repeat.
     tags = columns[-1]

@@ -55,7 +55,9 @@ def _dialect(records: Iterable[Fields], reading: Reading) -> Format:
             return "label-studio"
         for labels in map(record.get, keys):
             if isinstance(labels, dict) and all(isinstance(own, dict) for own in labels.values()):
-                return "cluener"
+                if labels:
+                    return "cluener"
+                fallback = "cluener"
             first = labels[0] if isinstance(labels, list) and labels else None
             if isinstance(first, list | tuple) or (
                 isinstance(first, dict) and "start_offset" in first

@@ -13,6 +13,7 @@ from kintag.settings import Reading
 
 DOCUMENT_MARK = "-DOCSTART-"
 TITLES = "lines above the header, left out"
+_END_OF_FILE = "\x1a"  # as DOS marked it
 _SAMPLE = 3000  # lines, spread over the file, that decide its width
 _QUOTED = re.compile(r'"(?:[^"]|"")++"')
 
@@ -78,7 +79,7 @@ def grid_of(
         is_plain = len(row) == width and "" not in row and line[0] not in "#-"
         if not is_plain or is_odd(line) or row[0] == first_name or line.isspace():
             row = split(line)
-            if not "".join(row).strip():
+            if "".join(row).strip() in ("", _END_OF_FILE):
                 grid.breaks.append(len(grid.lines))
                 opens = True
                 continue

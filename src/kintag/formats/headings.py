@@ -21,8 +21,8 @@ _ENTITIES = ["ner|ne|(ner|entity|bio|iob2?|bioes|bmes)_?(tags?|labels?)|(ent_)?(
 _LABELS = ["tags?|labels?|标签|标注|spans|entities|annotations?|word_labels|cws_tags"]
 TYPE = ["((ent|entity)_)?type|entity_group|类型|类别", "entity|实体"]
 PARTS = ["upos", "pos(_?tags?)?|词性", "xpos"]
-START = ["(start|begin)_?(offset|char|idx|pos)?|开始|起始位置"]
-END = ["end_?(offset|char|idx|pos)?|结束|结束位置"]
+START = ["(start|begin)_?(offset|char|idx|index|pos)?|开始|起始位置"]
+END = ["end_?(offset|char|idx|index|pos)?|结束|结束位置"]
 MENTION = ["mention|span|span_text|entity_text|entity|surface|word|实体"]
 SENTENCE_ID = ["sent(ence)?_?(id|idx|index|no|nr|num|number)?|句子?(id|编号|序号)?|句号"]
 DOCUMENT_ID = ["(doc(ument)?|file|text)_?(id|idx|no|name)|doc|document|file|文档(id|编号)?"]
@@ -53,6 +53,12 @@ def label_patterns(reading: Reading) -> list[str]:
     return [*GOLD, *_ENTITIES, *_LABELS, *TYPE, *PARTS]
 
 
+def with_task_of(name: str | None, reading: Reading) -> Reading:
+    """A column called "ner" holds entities, even if so few are O that they look like others."""
+    is_ner = reading.task is None and named([name], ["ner(_?(tags?|labels?))?"])
+    return reading.model_copy(update={"task": "ner"}) if is_ner else reading
+
+
 def header_in(
     lines: Sequence[str], split: Callable[[str], list[str]], reading: Reading
 ) -> Header | None:
@@ -60,13 +66,13 @@ def header_in(
 
     A row of data may hold the word "text" too, so a header is first or names labels as well.
     """
-    rows = [split(line[:2000]) for line in lines[: _MOST_TITLES + 20]]
+    rows = [split(line[:20_000]) for line in lines[: _MOST_TITLES + 20]]
     given = [name for name in (reading.text_column, reading.tag_column) if isinstance(name, str)]
+    filled = [[cell for cell in row if cell.strip()] for row in rows]
     found = None
     for i, cells in enumerate(rows[: _MOST_TITLES + 1]):
         if OUTSIDE in cells or any(map(has_role, cells)):
             break
-        filled = [[cell for cell in row if cell.strip()] for row in rows]
         above, below = list(filter(None, filled[:i])), list(filter(None, filled[i + 1 :]))
         is_given = bool(given) and all(_exactly(cells, name) is not None for name in given)
         if not is_given and (any(map(_NOT_A_NAME.match, cells)) or not named(cells, TOKEN + TEXT)):

@@ -66,7 +66,7 @@ def read(
     if are_ids:
         name_tags(source, sentences, label_names(reading) or (names or {}).get(tags or ""))
         reading = reading.model_copy(update={"label_names": None})
-    return read_tokens(source, "hf", sentences, reading, Remarks())
+    return read_tokens(source, "hf", sentences, headings.with_task_of(tags, reading), Remarks())
 
 
 def _tag_key(

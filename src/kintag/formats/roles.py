@@ -7,6 +7,7 @@ from itertools import pairwise
 from statistics import fmean, median
 
 from kintag.formats import headings
+from kintag.formats.cells import NUMBER
 from kintag.formats.styles import PART_OF_SPEECH, Tagging, style_of
 from kintag.formats.tokens import tags_in, words_for
 from kintag.settings import Reading
@@ -33,8 +34,13 @@ class Sample:
     def column(self, i: int) -> list[str]:
         return [row[i] for row in self.rows if i < len(row) and row[i].strip()]
 
-    def has_offsets(self) -> bool:
-        return all(headings.named(self.names, own) for own in (headings.START, headings.END))
+    def offset_columns(self) -> list[int]:
+        """Of starts and ends, or none. Columns of those names may hold dates instead."""
+        named = [headings.named(self.names, own) for own in (headings.START, headings.END)]
+        columns = [
+            own[0] for own in named if own and all(map(NUMBER.fullmatch, self.column(own[0])[:3]))
+        ]
+        return columns if len(columns) == 2 else []
 
     def text_column(self, source: str, reading: Reading) -> int | None:
         """Of the texts or the tokens. A column called "words" may only count them."""
@@ -45,16 +51,14 @@ class Sample:
             columns = {i: self.column(i) for i in headings.named(self.names, patterns)}
             lengths = {i: fmean(map(len, own)) for i, own in columns.items() if _are_worded(own)}
             found += [max(lengths, key=lengths.__getitem__)] if lengths else []
+        if self.offset_columns() and not any(are_tags(self.column(i)) for i in range(self.width)):
+            found.sort(key=lambda i: -max(map(len, self.column(i))))  # the others are mentions
         if len(found) > 1 and found[0] in headings.named(self.names, headings.TOKEN):
             tokens, texts = map(self.column, found[:2])
             n_repeats = sum(above == below for above, below in pairwise(texts))
             is_context = 2 * n_repeats >= len(tokens) - 1 or 2 * len(texts) <= len(tokens)
             is_tagged = any(are_tags(self.column(i)) for i in range(self.width))
-            if (
-                not _LIST.match(tokens[0])
-                and not is_tagged
-                and (self.has_offsets() or not is_context)
-            ):
+            if not (_LIST.match(tokens[0]) or is_tagged or is_context):
                 return found[1]
         return next(iter(found or headings.named(self.names, headings.TOKEN + headings.TEXT)), None)
 
@@ -90,11 +94,12 @@ class Sample:
             return False
         is_named = text in headings.named(self.names, headings.TOKEN)
         if any(map(are_tags, others)) and 2 * sum(" " in cell for cell in cells) <= len(cells):
-            return is_named or not self.has_offsets()
+            return is_named or not self.offset_columns()
         has_ids = headings.named(self.names, [*headings.SENTENCE_ID, *headings.PARTS])
         is_listed = self.has_breaks and not any(" " in cell for own in others for cell in own)
+        is_listed |= any(style_of(own) == "inside" for own in others if own)
         is_likely = is_named or (bool(others) and (is_listed or has_ids not in ([], [text])))
-        return is_likely and _are_short(cells) and (is_named or not self.has_offsets())
+        return is_likely and _are_short(cells) and (is_named or not self.offset_columns())
 
 
 def are_tags(cells: Sequence[str]) -> bool:

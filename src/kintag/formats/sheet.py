@@ -48,10 +48,9 @@ def records_of(
     if tag is None or tag == text or reading.texts_only:
         return each(source, cells, lambda row, line: (line, _unlabelled(row, is_tokens))), rest
     filled = list(cells)
-    starts, ends = (headings.named(names, own) for own in (headings.START, headings.END))
-    if starts and ends:
+    if offsets := sample.offset_columns():
         mention = [keys[i] for i in headings.named(names, headings.MENTION) if i not in (tag, text)]
-        own = [keys[starts[0]], keys[ends[0]], keys[tag], *mention[:1]]
+        own = [*(keys[i] for i in offsets), keys[tag], *mention[:1]]
         return _spans_by_text(source, filled, own), rest
     return _labelled(source, filled, keys[tag], is_tokens, reading), rest
 

@@ -12,7 +12,7 @@ STDIN = "-"
 StrPath = str | PathLike[str]
 Line = tuple[int, str]
 
-_HEAD_LINES, _HEAD_CHARACTERS, _HEAD_WIDTH = 1000, 1_000_000, 20_000
+_HEAD_LINES, _HEAD_CHARACTERS, _HEAD_WIDTH = 1000, 1_000_000, 200_000
 
 
 class Source:

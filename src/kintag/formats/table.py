@@ -21,6 +21,7 @@ from kintag.limits import LONGEST_JSON_LINE
 from kintag.settings import Format, Reading
 
 SUFFIXES = {".csv": ",", ".tsv": "\t"}
+_WIDEST = 20_000  # characters of a line that are looked at for its shape
 _DELIMITERS = "\t,;|"
 
 
@@ -76,7 +77,7 @@ def read(source: Source, reading: Reading) -> Stream:
 def _shape(source: Source, reading: Reading) -> _Shape:
     usual = SUFFIXES.get(source.suffix, "\t")
     delimiters = "\t" if reading.format == "tsv" else _DELIMITERS + "，" * (usual == ",")
-    lines = [line[:2000] for line in source.head()]
+    lines = [line[:_WIDEST] for line in source.head()]
 
     def shape(delimiter: str) -> _Shape:
         split = partial(_cells, delimiter=delimiter)

@@ -41,7 +41,7 @@ def together(tagging, *requests, n_workers=1):
     async def scenario():
         batcher = Batcher(tagging, n_workers=n_workers, most_large=2)
         asked = (batcher.tag(texts, evidence, stays) for texts, evidence in requests)
-        return await asyncio.gather(*asked, return_exceptions=True)
+        return await asyncio.wait_for(asyncio.gather(*asked, return_exceptions=True), 60)
 
     return asyncio.run(scenario())
 
@@ -52,9 +52,9 @@ def test_requests_share_a_batch_and_get_their_own_answers(tagging):
     assert tagging.calls == [["a", "b", "c"]]
 
 
-def test_idle_workers_each_take_a_share(tagging):
-    together(tagging, *(([text], 0) for text in "abcd"), n_workers=2)
-    assert sorted(tagging.calls) == [["a", "b"], ["c", "d"]]
+def test_workers_each_take_a_share(tagging):
+    together(tagging, *(([text], 0) for text in "abcde"), n_workers=2)
+    assert sorted(tagging.calls) == [["a", "b", "c"], ["d", "e"]]
 
 
 def test_evidence_never_reaches_a_request_that_did_not_ask(tagging):

@@ -48,7 +48,7 @@ class Batcher:
         self._small_pool = ThreadPoolExecutor(n_workers, "kintag-small")
         self._large_pool = ThreadPoolExecutor(2 * n_workers, "kintag-large")
         self._waiting: deque[_Waiting] = deque()
-        self._n_running = self._n_large = 0
+        self._n_running = self._n_small = self._n_large = 0
 
     async def tag(
         self, texts: Sequence[Text], evidence: int, is_abandoned: Callable[[], Awaitable[bool]]
@@ -62,7 +62,11 @@ class Batcher:
         self._waiting.append(_Waiting(texts, evidence, sum(sizes), answer))
         if self._n_running < self._n_workers:
             loop.call_soon(self._start)  # after the other requests that have just arrived
-        return await answer
+        self._n_small += 1
+        try:
+            return await answer
+        finally:
+            self._n_small -= 1
 
     async def run_large(self, job: Callable[[], _Result]) -> _Result:
         with self._large_place():
@@ -100,9 +104,12 @@ class Batcher:
             job.add_done_callback(partial(self._finish, batch))
 
     def _next_batch(self) -> list[_Waiting]:
-        """The oldest requests, leaving a share for each other idle worker."""
+        """The oldest requests, up to a worker's share of all that are open.
+
+        If it took more, the other workers would be left with batches of one.
+        """
         waiting = self._waiting
-        share = -(-len(waiting) // (self._n_workers - self._n_running))
+        share = min(len(waiting), -(-self._n_small // self._n_workers))
         batch = [waiting.popleft()]
         size = batch[0].size
         while len(batch) < share and size < _BATCH and waiting[0].evidence == batch[0].evidence:

@@ -54,7 +54,11 @@ def failure(error: BaseException) -> Response:
         return failure(HTTPException(503, "The model can't be used. The server's log says why."))
     if isinstance(error, KintagError):
         return failure(HTTPException(422, str(error)))
-    # An exception's message may quote the text that caused it. Its frames quote only code.
-    frames = "".join(traceback.format_tb(error.__traceback__))
-    _log.error("A request failed with %s:\n%s", type(error).__name__, frames.rstrip())
+    log_crash(error)
     return failure(HTTPException(500, "The request failed. The server's log says where."))
+
+
+def log_crash(error: BaseException) -> None:
+    """An exception's message may quote the text that caused it. Its frames quote only code."""
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    _log.error("%s at:\n%s", type(error).__name__, frames.rstrip())

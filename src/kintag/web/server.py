@@ -11,6 +11,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from kintag.errors import KintagError
+from kintag.web.replies import log_crash
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -60,6 +61,10 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
 
 
 async def _serve(server: uvicorn.Server, listener: socket.socket) -> None:
+    # asyncio's own handler prints a failed callback's arguments, which may be texts.
+    asyncio.get_running_loop().set_exception_handler(
+        lambda _, context: log_crash(context.get("exception") or RuntimeError())
+    )
     await server.serve([listener])
     if server.force_exit:  # a second Ctrl-C; an ordinary exit would wait for the workers
         os._exit(128 + signal.SIGINT)

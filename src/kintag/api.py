@@ -114,7 +114,7 @@ def evaluate(
     check_output_file(Path(report), corpus.files)
     with text_output(Path(report)) as out:
         result = evaluation.evaluate(tagger, corpus, raw=raw)
-        out.writelines(reporting.report(result, corpus.source))
+        out.writelines(reporting.report(result, Path(corpus.source).name))
     return result
 
 

@@ -72,7 +72,7 @@ class Writer:
         if to == "text":
             return text.write(documents, self.remarks)
         if to == "html":
-            return html.page_of_documents(documents, title=self.source)
+            return html.page_of_documents(documents, title="Tagged text")
         if to == "hf":
             return (dumps(row) + "\n" for row in self.rows(documents))
         documents = self._held(documents)

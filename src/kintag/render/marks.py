@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
+_SEED = 4977  # with which PER, ORG, LOC and MISC all get different colours
 _CONTEXT = 40  # characters shown on either side of a mention
 
 
@@ -34,4 +35,4 @@ def around(text: str, start: int, end: int) -> tuple[str, str]:
 
 
 def colour_index(label: str, n_colours: int) -> int:
-    return zlib.crc32(label.encode(errors="replace")) % n_colours
+    return zlib.crc32(label.encode(errors="replace"), _SEED) % n_colours

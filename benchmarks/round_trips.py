@@ -10,6 +10,7 @@ from kintag.formats.reading import read_corpus
 from kintag.formats.writing import Writer
 from kintag.settings import Reading
 from kintag.text.flat import flatten
+from kintag.text.spacing import is_gap
 
 BY_OFFSETS = ["jsonl", "doccano", "label-studio", "cluener", "brat", "docbin"]
 BY_ROWS = ["hf", "parquet"]
@@ -135,7 +136,7 @@ def disagreements(data: Path, name: str) -> list[str]:
 
 def lost_in(documents: list[kintag.Document], task: str | None, scratch: Path) -> list[str]:
     """The formats from which the documents don't come back, read with no options."""
-    documents = [document for document in documents if document.text.strip()]
+    documents = [document for document in documents if not is_gap(document.text)]
     lines = {"cws": BY_LINES, None: ["text"]}.get(task, BY_LINES[:2])
     lost = []
     for format in [*BY_OFFSETS, *BY_ROWS, *lines]:

@@ -1,7 +1,10 @@
 import os
+import runpy
+import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import kintag  # first, because it turns the other libraries' telemetry off
 
@@ -10,6 +13,8 @@ import pytest
 import tiny
 import torch
 from hypothesis import settings
+
+GUARD = Path(__file__).with_name("loopback.py")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150
@@ -28,6 +33,24 @@ def offline(request, monkeypatch):
     if "external" not in request.keywords:
         monkeypatch.setattr(socket, "getaddrinfo", refuse)
         monkeypatch.setattr(socket.socket, "connect", refuse)
+
+
+@pytest.fixture(scope="session")
+def _guard():
+    return runpy.run_path(str(GUARD))
+
+
+@pytest.fixture
+def loopback_only(_guard, tmp_path_factory, monkeypatch):
+    """Keep this process and all that it starts on loopback, and fail if one tries to leave."""
+    folder = tmp_path_factory.mktemp("guard")
+    shutil.copy(GUARD, folder / "sitecustomize.py")
+    record = folder / "attempts"
+    record.touch()
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=":")
+    monkeypatch.setenv(_guard["RECORD"], str(record))
+    yield
+    assert record.read_text() == ""
 
 
 @pytest.fixture

@@ -232,3 +232,17 @@ def test_a_tagged_document_can_be_edited_and_added(tagger):
     document = tagger.tag("Trip at Elm Yard.", evidence=1)
     tagger.memory.add([replace(document, spans=[replace(document.spans[0], label="PART")])])
     assert found(tagger.tag(document.text)) == [("Elm Yard", "PART")]
+
+
+def test_a_correction_that_lands_in_mid_call_is_not_half_applied(tagger, monkeypatch):
+    tagger.memory.add([tiny.partly("The [line|PART] is clear.")])
+    fix, build = tiny.partly("[Trip|PART] at Elm Yard."), tagger.edition().build
+
+    def interrupted(*arguments, **options):
+        monkeypatch.undo()
+        tagger.memory.add([fix])
+        tagger.tag("Another thread notices it.")
+        return build.score(*arguments, **options)
+
+    monkeypatch.setattr(build, "score", interrupted)
+    assert tagger.tag(fix.text).spans[0].source == "correction"

@@ -54,7 +54,7 @@ def test_word_lists_and_mentions_may_not_nest_further(tmp_path, write):
     file = tiny.write_jsonl(tmp_path / "train.jsonl", nested)
     options = {"output": tmp_path / "model", "dev": file, "quiet": True}
     with pytest.raises(kintag.InputError, match=r"data\.txt: 21 terms would match"):
-        kintag.train(file, lexicon=write("\n".join(CHAIN)), **options)
+        kintag.train(file, lexicon=write("\n".join(CHAIN)), mentions=False, **options)
     with pytest.raises(kintag.KintagError, match=r"21 terms would match.*--no-mentions"):
         kintag.train(file, **options)
 

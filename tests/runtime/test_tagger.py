@@ -149,3 +149,8 @@ def test_the_recorded_dev_score_is_what_evaluate_gives(ner_model, ner, tmp_path)
     recorded = json.loads((ner_model / "kintag.json").read_text())["dev_scores"]["graph"]
     assert result.scores.overall.f1 == recorded > 0.9
     assert (result.n_in_memory, result.n_in_dev) == (0, result.n_texts)
+
+
+def test_a_bert_is_packed_so_that_any_lengths_share_a_batch(ner):
+    texts = [kintag.Document(text) for text in ("Ok", "Trip at Elm Yard.")]
+    assert len(list(ner.edition().pipeline.prepare(texts).windows.equal_batches())) == 1

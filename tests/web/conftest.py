@@ -5,7 +5,6 @@ from contextlib import ExitStack
 import httpx
 import pytest
 from clients import served
-from federated.conftest import _guard, loopback_only  # noqa: F401
 
 import kintag
 from kintag.web.access import Tokens
@@ -55,7 +54,7 @@ def tagger(model):
 
 
 @pytest.fixture
-def serve(loopback_only):  # noqa: F811
+def serve(loopback_only):
     """Starts `kintag serve` on a free port of loopback."""
     with ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(served(*arguments, **options))

@@ -60,21 +60,6 @@ def test_a_correction_is_added_listed_downloaded_and_removed(application, tagger
         assert call.reviewing("DELETE", f"/memory/{unknown}").status_code == 404
 
 
-def test_a_correction_that_lands_in_mid_call_is_not_half_applied(application, tagger, monkeypatch):
-    tagger.memory.add([tiny.partly("The [line|PART] is clear.")])
-    fix, build = tiny.partly("[Trip|PART] at Elm Yard."), tagger.edition().build
-
-    def interrupted(*arguments, **options):
-        monkeypatch.undo()
-        tagger.memory.add([fix])
-        tagger.tag("Another thread notices it.")
-        return build.score(*arguments, **options)
-
-    monkeypatch.setattr(build, "score", interrupted)
-    response = application(tagger)("POST", "/tag", {"texts": [fix.text]})
-    assert response.json()["documents"][0]["spans"][0]["source"] == "correction"
-
-
 def test_a_bad_correction_is_named_and_adds_nothing(application, tagger):
     bad = {"text": "Ok", "spans": [{"start": 0, "end": 9, "label": "SITE"}]}
     response = application(tagger).reviewing("POST", "/memory", {"documents": [FIX, bad]})

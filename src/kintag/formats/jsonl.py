@@ -22,7 +22,6 @@ from kintag.formats.records import (
 from kintag.formats.remarks import Remarks
 from kintag.settings import Reading
 
-__all__ = ["dumps"]
 OWN_KEYS = ("text", "spans", "discontinuous", "tokens", "partial", "outside")
 _COUNTING = "Offsets count code points, and the end is exclusive."
 _BLOCK = 1000  # spans written at once, so that a long document never needs them all as JSON

@@ -67,6 +67,7 @@ def rows_of(
             offsets = tokens_of(document, splitters[unit_of([document.text])])
         offsets = aligned(document, offsets)
         ranges = ranges_of(document, offsets)
+        remarks.add("blank texts, left out", document.line, not len(offsets))
         if len(offsets):
             previous, group = group, document.extra.get(GROUP)
             text = document.text.translate(_ONE_LINE) if "conll" in to else document.text

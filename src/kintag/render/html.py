@@ -7,6 +7,7 @@ from typing import Protocol
 from kintag.render.marks import Mark, around, colour_index, stretches
 
 _UNNAMED = "WORD"  # every span of a segmentation has this label, so it is not shown
+_HUES = (185, 130, 48, 305, 220, 0)  # the terminal's colours, in its order
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STYLE = """
 :root{color-scheme:light dark;--faint:#8883;--dim:#777}
@@ -66,7 +67,8 @@ def highlight(text: str, spans: Sequence[Answer]) -> str:
 
 
 def mark(stretch: str, label: str, score: float | None = None) -> str:
-    style = f"background:hsl({30 * colour_index(label, 12)} 80% 85%);color:#111"
+    shade, colour = divmod(colour_index(label, 2 * len(_HUES)), len(_HUES))
+    style = f"background:hsl({_HUES[colour] + 20 * shade} 80% {87 - 7 * shade}%);color:#111"
     title = "" if score is None else f' title="confidence {score:.2f}"'
     small = "font-weight:600;margin-left:.35em;user-select:none"
     name = f'<small style="{small}"><bdi>{escape(label)}</bdi></small>'

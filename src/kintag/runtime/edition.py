@@ -25,6 +25,7 @@ from kintag.runtime.studying import study
 from kintag.text.tagset import TagSet
 
 _NEVER = -1e4
+_ATTEMPTS = 3  # so that a stream of corrections can't keep a text from its answer
 
 
 class Edition:
@@ -125,6 +126,17 @@ class Edition:
         )
 
     def _tag(
+        self, documents: Sequence[Document], tokens: Sequence[IntArray] | None, evidence: int
+    ) -> list[Document]:
+        """Again if another thread adds a correction meanwhile, which only some steps would see."""
+        for _ in range(_ATTEMPTS):
+            n_corrections = len(self.overlay.corrections)
+            tagged = self._tag_once(documents, tokens, evidence)
+            if len(self.overlay.corrections) == n_corrections:
+                break
+        return tagged
+
+    def _tag_once(
         self, documents: Sequence[Document], tokens: Sequence[IntArray] | None, evidence: int
     ) -> list[Document]:
         prepared, scored, decoded, origins = self.decode(documents, tokens, explains=evidence > 0)

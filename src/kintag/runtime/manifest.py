@@ -28,6 +28,7 @@ class Framing(_Part):
     unknown: int
     padding: int
     window: int
+    is_packed: bool = False  # the graph takes windows of any lengths together
 
     @property
     def n_special(self) -> int:

@@ -52,7 +52,11 @@ class Pieced:
         return self.windows[:, 1] + self.framing.n_special
 
     def equal_batches(self, size: int = 512) -> Iterator[IntArray]:
-        """Batches of about `size` subwords and of one length each, so that nothing is padded."""
+        """Batches of about `size` subwords; of one length each, unless the graph is packed."""
+        if self.framing.is_packed and len(self.windows):
+            order = np.argsort(-self.lengths, kind="stable")
+            filled = (self.lengths[order].cumsum() - 1) // size
+            return iter(np.split(order, np.flatnonzero(np.diff(filled)) + 1))
         return batches_by_shape(self.lengths, self.lengths, size)
 
     def batch(self, rows: IntArray) -> tuple[dict[str, Array], IntArray]:
@@ -70,8 +74,13 @@ class Pieced:
         owners = np.where(real, self.owners[source], _NO_TOKEN).astype(np.int64)
         kept = (shapes <= N_SHAPES) & (owners >= keep_start) & (owners < keep_stop)
         inputs = {"ids": ids, "shapes": shapes, "owners": owners, "firsts": np.flatnonzero(kept)}
-        if count.min() < count.max():
-            inputs["mask"] = (place < count + len(framing.suffix)).astype(np.int64)
+        mask = place < count + len(framing.suffix)
+        if framing.is_packed:
+            inputs["real"] = np.flatnonzero(mask)[None]
+            inputs["sources"] = (mask.cumsum() - 1).reshape(mask.shape)
+            inputs["attends"] = mask[:, None, None, :].repeat(len(place), axis=2)
+        elif not mask.all():
+            inputs["mask"] = mask.astype(np.int64)
         return inputs, owners[kept]
 
 

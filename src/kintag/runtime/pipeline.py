@@ -93,7 +93,12 @@ class Pipeline:
         n_kept, widths = windows.n_kept, -(-windows.lengths // _WIDTH_STEP) * _WIDTH_STEP
         for rows, (_, tokens), result in zip(groups, batches, results, strict=True):
             named = dict(zip(outputs, result, strict=True))
-            yield Batch(tokens, n_kept[rows], int(widths[rows[0]]), named)
+            batch, own = Batch(tokens, n_kept[rows], int(widths[rows[0]]), named), widths[rows]
+            if own[0] == own[-1]:
+                yield batch
+                continue
+            for width in np.unique(own).tolist():  # a packed batch has several
+                yield replace(batch.only(np.flatnonzero(own == width)), width=width)
 
     def encode(
         self, windows: Windows, outputs: Sequence[str], advance: Callable[[int], None] | None = None

@@ -15,7 +15,8 @@ from kintag.runtime.graph import GRAPH_FILE
 from kintag.runtime.inputs import Windows
 from kintag.runtime.manifest import FORMAT_VERSION, Manifest
 from kintag.runtime.network import OnnxNetwork, available_cores
-from kintag.runtime.pipeline import Pipeline
+from kintag.runtime.pieces import Pieced
+from kintag.runtime.pipeline import Pipeline, Prepared
 from kintag.samples import sample_documents
 from kintag.scoring.scores import metric_of
 from kintag.settings import Precision, Settings
@@ -26,6 +27,7 @@ from kintag.training.examples import Examples
 from kintag.training.export import save_graph, to_onnx
 from kintag.training.inheritance import Inheritance
 from kintag.training.memorising import Memoriser
+from kintag.training.packing import pack
 from kintag.training.quantize import Ranges, measure_ranges, quantize
 
 _RANGE_TOKENS = 10_000
@@ -112,12 +114,13 @@ class Builder:
         memoriser.fit_knn(f"Dev in {precision}")
         return memoriser
 
+    def _probes(self) -> Prepared:
+        return self._pipeline.prepare(self._data.train[:200] or sample_documents(self._data.unit))
+
     def _int8_holds(self, int8: Memoriser) -> bool:
         exact = self._at("float")
         if self._dev is None:
-            probes = self._pipeline.prepare(
-                self._data.train[:200] or sample_documents(self._data.unit)
-            )
+            probes = self._probes()
             ours, theirs = (
                 p.encode(probes.windows, ("scores",))[1] for p in (int8.pipeline, exact)
             )
@@ -142,6 +145,10 @@ class Builder:
 
     def _manifest(self, chosen: Memoriser, precision: Precision) -> Manifest:
         fitted = chosen.conclude(self._draft)
+        framing, probes = self._framing, self._probes().windows
+        graph = self._draft / f"{precision}.onnx"
+        if isinstance(probes, Pieced) and pack(graph, self._pipeline, probes):
+            framing = probes.framing.model_copy(update={"is_packed": True})
         files = sorted(self._draft.iterdir())
         digest = hashlib.sha256(self._data.fingerprint().encode())
         for file in files:
@@ -162,7 +169,7 @@ class Builder:
                 "indexed_tokens": 0 if chosen.memory is None else len(chosen.memory.keys),
             },
             precision=precision,
-            framing=self._framing,
+            framing=framing,
             hashing=self._pipeline.reader.hashing,
             sparse_labels=self._data.sparse_labels,
             untrained_labels=list(self._data.untrained),

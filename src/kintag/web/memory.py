@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 
 from kintag import api
 from kintag.errors import InputError, KintagError
-from kintag.formats import jsonl
+from kintag.formats.records import dumps
 from kintag.memory.corrections import Correction
 from kintag.runtime.tagger import Tagger
 from kintag.web import bodies, schemas
@@ -28,7 +28,7 @@ def add_routes(app: FastAPI, tagger: Tagger, batcher: Batcher, limits: Limits) -
     @app.get("/memory/corrections.jsonl", response_class=_Lines)
     def download_corrections() -> Response:
         """The corrections as a file that `kintag memory add` reads."""
-        return _Lines("".join(jsonl.dumps(own.to_dict()) + "\n" for own in tagger.memory.list()))
+        return _Lines("".join(dumps(own.to_dict()) + "\n" for own in tagger.memory.list()))
 
     @app.post(
         "/memory",

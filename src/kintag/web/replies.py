@@ -9,14 +9,14 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from kintag.errors import KintagError, ModelError
-from kintag.formats import jsonl
+from kintag.formats.records import dumps
 
 JSON = "application/json"
 _log = logging.getLogger("kintag.web")
 
 
 def reply(record: object) -> Response:
-    return Response(jsonl.dumps(record), media_type=JSON)
+    return Response(dumps(record), media_type=JSON)
 
 
 def busy(what: str) -> HTTPException:
@@ -46,9 +46,7 @@ def conflicts() -> Iterator[None]:
 
 def failure(error: BaseException) -> Response:
     if isinstance(error, HTTPException):
-        return Response(
-            jsonl.dumps({"detail": error.detail}), error.status_code, error.headers, JSON
-        )
+        return Response(dumps({"detail": error.detail}), error.status_code, error.headers, JSON)
     if isinstance(error, ModelError):  # it names files, which are no business of every caller's
         _log.error("%s", error)
         return failure(HTTPException(503, "The model can't be used. The server's log says why."))

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from kintag.document import Document
-from kintag.formats import jsonl
+from kintag.formats.records import dumps
 from kintag.runtime.tagger import Tagger
 from kintag.text.spacing import join
 from kintag.web import bodies
@@ -19,8 +19,6 @@ from kintag.web.metrics import Metrics
 from kintag.web.replies import JSON, conflicts, needs_memory_token
 from kintag.web.schemas import Tagged, TagRequest
 
-_ATTEMPTS = 3  # so that a stream of corrections can't keep a long text from its answer
-
 
 def records(tagger: Tagger, metrics: Metrics, texts: Sequence[Text], evidence: int) -> list[str]:
     """Each text's native record, as JSON."""
@@ -30,19 +28,9 @@ def records(tagger: Tagger, metrics: Metrics, texts: Sequence[Text], evidence: i
         return Document(text, offsets=offsets, presplit=True)
 
     given = [text if isinstance(text, str) else split(text) for text in texts]
-    # A correction that lands in mid-call may hold for only some of its steps.
-    for _ in range(_ATTEMPTS):
-        before = _state(tagger)
-        documents = list(tagger.tag_many(given, evidence=evidence))
-        if _state(tagger) == before:
-            break
+    documents = list(tagger.tag_many(given, evidence=evidence))
     metrics.tagged(n_texts=len(texts), n_characters=sum(map(length, texts)))
-    return [jsonl.dumps(document.to_dict()) for document in documents]
-
-
-def _state(tagger: Tagger) -> tuple[object, int]:
-    edition = tagger.edition()
-    return edition, len(edition.overlay.corrections)
+    return [dumps(document.to_dict()) for document in documents]
 
 
 def add_routes(app: FastAPI, batcher: Batcher, limits: Limits) -> None:

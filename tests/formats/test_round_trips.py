@@ -14,7 +14,7 @@ BY_TOKENS = ["conll", "conllu", "hf", "parquet"]
 CHINESE = list(chinese_sentences(20))
 CORPORA = {
     "entities": "-DOCSTART- O\n\n" + entity_columns(20) + "All O\nclear O\n",
-    "english": english_pos_columns(20),
+    "english": english_pos_columns(20) + "\nIt\tPRON\n\xa0\tX\n\xa0fell\tVERB\n",
     "chinese": "".join("".join(f"{w}\t{t}\n" for w, t in words) + "\n" for words in CHINESE),
     "segmented": "".join(" ".join(w for w, _ in words) + "\n" for words in CHINESE),
 }

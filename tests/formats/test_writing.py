@@ -87,7 +87,7 @@ def test_a_file_of_a_model_is_never_overwritten(write, tmp_path):
 
 def test_a_folder_with_anything_in_it_is_never_overwritten(write, tmp_path):
     path = write("old")
-    with pytest.raises(kintag.KintagError, match="not an empty folder"), new_folder(tmp_path):
+    with pytest.raises(kintag.KintagError, match="exists already"), new_folder(tmp_path):
         pass
     with pytest.raises(kintag.KintagError, match="is a folder"), text_output(tmp_path):
         pass

@@ -57,3 +57,8 @@ def test_chinese_characters_become_tagged_words(trained):
     doc = pipeline("zh", model)(text)
     assert [(token.text, token.tag_) for token in doc] == found(kintag.load(model).tag(text))
     assert len(doc) < len(text)
+
+    nlp, cut = pipeline("zh", model), next(token.idx for token in doc if len(token) > 1) + 1
+    chars = nlp.make_doc(text)
+    chars.set_ents([chars.char_span(0, cut, "X")])
+    assert entities(nlp(chars)) == [(text[:cut], "X")]

@@ -246,3 +246,21 @@ def test_a_correction_that_lands_in_mid_call_is_not_half_applied(tagger, monkeyp
 
     monkeypatch.setattr(build, "score", interrupted)
     assert tagger.tag(fix.text).spans[0].source == "correction"
+
+
+def test_a_tagger_follows_a_database_that_is_restored_from_a_copy(tagger, model):
+    saved = (model / "memory.sqlite").read_bytes()
+    first, second = partly("Reset [Falcon|PART]."), partly("Open [Heron|PART] now.")
+    tagger.memory.add([first])
+    assert tagger.tag(first.text).spans[0].source == "correction"
+    (model / "memory.sqlite").write_bytes(saved)
+    kintag.load(model).memory.add([second])
+    assert "correction" not in [span.source for span in tagger.tag(first.text).spans]
+    assert found(tagger.tag(second.text)) == found(second)
+
+
+def test_evidence_from_a_long_correction_is_only_its_surroundings(tagger):
+    report = partly("The line is clear. " * 60 + "Reset [Falcon|PART] at dawn.")
+    tagger.memory.add([report])
+    (cited,) = tagger.tag(report.text, evidence=1).spans[-1].evidence
+    assert (cited.text, cited.text[cited.start : cited.end]) == (report.text[-115:], "Falcon")

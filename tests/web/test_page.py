@@ -431,3 +431,29 @@ def test_another_website_can_neither_read_nor_change_nor_frame(serve, visit, mod
     )
     assert (outcomes, stored(model)) == (["rejected"] * 5, [])
     assert page.frames[1].locator("#report").count() == 0
+
+
+def test_keys_that_are_pressed_during_a_save_are_not_lost(page, model):
+    paste(page, REPORT)
+    press(page, "n", "Delete", "Control+s", "Control+z")
+    expect(page.locator("#notice")).to_contain_text("emoved")
+    assert stored(model) == []
+    select(page, "Crews")
+    page.fill("#label", "TEAM")
+    press(page, "Control+s")
+    expect(page.locator("#notice")).to_contain_text("Apply")
+    assert stored(model) == []
+
+
+def test_a_correction_that_is_removed_from_the_list_leaves_the_text_under_review(page):
+    paste(page, REPORT)
+    before = marks(page)
+    press(page, "n", "Delete")
+    save(page)
+    assert marks(page) != before
+    page.click("[data-tab=corrections]")
+    page.locator("#correction-list").get_by_text("Remove").click()
+    page.click("#agree")
+    expect(page.locator("#notice")).to_contain_text("emoved")
+    page.click("[data-tab=review]")
+    assert marks(page) == before

@@ -60,6 +60,12 @@ def test_a_correction_is_added_listed_downloaded_and_removed(application, tagger
         assert call.reviewing("DELETE", f"/memory/{unknown}").status_code == 404
 
 
+def test_a_misspelt_key_does_not_make_a_complete_correction(application, tagger):
+    body = {"documents": [{"text": "Ok", "spans": [], "partail": True}]}
+    assert application(tagger).reviewing("POST", "/memory", body).status_code == 422
+    assert tagger.memory.list() == []
+
+
 def test_a_bad_correction_is_named_and_adds_nothing(application, tagger):
     bad = {"text": "Ok", "spans": [{"start": 0, "end": 9, "label": "SITE"}]}
     response = application(tagger).reviewing("POST", "/memory", {"documents": [FIX, bad]})

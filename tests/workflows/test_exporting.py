@@ -76,3 +76,9 @@ def test_a_transformer_keeps_its_answers_and_its_renamed_and_dropped_labels(ner_
     exported = kintag.export(model, output=tmp_path / "out", drop_labels=["PART"])
     assert found(exported.tag("The relay at Elm Yard failed.")) == [("Elm Yard", "PLACE")]
     assert not any(b"Elm Yard" in content for content in contents(tmp_path / "out").values())
+
+
+def test_a_dropped_label_is_not_counted_against_the_export(ner, tmp_path, capsys):
+    exported = kintag.export(ner, output=tmp_path / "shared", drop_labels=["PART"])
+    f1 = kintag.evaluate(exported, ner.examples("dev")).scores.overall.f1
+    assert f"of the export: {100 * f1:.2f}," in capsys.readouterr().err

@@ -1,4 +1,5 @@
 import shutil
+from fnmatch import fnmatch
 
 import huggingface_hub
 import pytest
@@ -22,6 +23,9 @@ def requests(exported, tmp_path, monkeypatch):
     def download(name, *, local_dir, allow_patterns):
         names.append(name)
         shutil.copytree(exported, local_dir)
+        for path in list(local_dir.rglob("*.*")):
+            if not any(fnmatch(str(path.relative_to(local_dir)), own) for own in allow_patterns):
+                path.unlink()
 
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)

@@ -55,9 +55,11 @@ def read(source: Source, reading: Reading) -> Stream:
 
 def _marks(path: Path, reading: Reading, remarks: Remarks) -> Iterator[Mark]:
     for number, line in lines_of(path, reading.encoding):
-        if match := _SPAN.fullmatch(line := line.strip()):
+        if match := _SPAN.fullmatch(line := line.lstrip()):
             edges = list(map(int, re.findall("[0-9]+", match[2])))
-            yield Mark(list(zip(edges[::2], edges[1::2], strict=True)), match[1], match[3], number)
+            yield Mark(
+                list(zip(edges[::2], edges[1::2], strict=True)), match[1], match[3] or None, number
+            )
         elif _OTHER.match(line):
             remarks.add("relations, events, attributes and notes, left out", number)
         elif line:
@@ -80,7 +82,7 @@ def write(source: str, documents: Sequence[Document], folder: Path, *, predicted
             if len(span.label.split()) > 1:
                 problem = f'brat allows no space in a label, as in "{span.label}". Rename it.'
                 raise InputError(source, document.line, problem)
-        rows = [_row(document.text, span) for span in spans if span.text.strip()]
+        rows = [_row(document.text, span) for span in spans if _LINE.search(span.text)]
         files = {
             TEXT: "\ufeff" * document.text.startswith("\ufeff") + document.text,
             SPANS: "".join(f"T{i}\t{row}\n" for i, row in enumerate(rows, 1)),

@@ -97,4 +97,5 @@ def task_of(documents: Sequence[Document]) -> Task:
     are_single = n_phrases <= 0.01 * len(spans) or labels <= UNIVERSAL
     are_words = n_covered >= 0.99 * n_visible and are_single
     are_words = are_words and all(flatten(d.spans or []) == d.spans for d in complete)
-    return "pos" if are_words and len(spans) > len(complete) and labels != {OUTSIDE} else "ner"
+    are_several = len(spans) > len(complete) or "NOUN" in labels
+    return "pos" if are_words and are_several and labels != {OUTSIDE} else "ner"

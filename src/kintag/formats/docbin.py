@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from spacy.vocab import Vocab
 
 _OWN = "kintag"  # the key in a Doc's user data of its task and extra keys, as JSON
+_GAPS = (WORD, "SPACE", "_SP")  # on a token of spaces, these say only that
 _ALL_SPANS = "sc"  # the span group that spaCy's span categoriser learns from
 
 
@@ -94,8 +95,8 @@ def _document(
             known = [True] * len(doc)
     else:
         labels = [WORD if task == "cws" else getattr(token, f"{column}_") for token in doc]
-        pairs = zip(places, labels, visible, strict=True)
-        found = {(*place, label) for place, label, is_seen in pairs if label and is_seen}
+        rows = zip(places, labels, visible, strict=True)
+        found = {(*at, own) for at, own, is_seen in rows if own and (is_seen or own not in _GAPS)}
         known = list(map(bool, labels))
     spans = [trimmed(Span(a, b, label, text[a:b]), line, remarks) for a, b, label in found if a < b]
     starts, ends = {span.start for span in spans}, {span.end for span in spans}

@@ -62,10 +62,15 @@ def new_file(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def check_new_folder(path: Path) -> None:
+    """An empty one is replaced, which would strand a shell that is in it."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir()) or path.samefile(".")):
+        raise KintagError(f"{path} exists already. Choose a new folder.")
+
+
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise KintagError(f"{path} exists and is not an empty folder. Choose another output.")
+    check_new_folder(path)
     target, draft = _beside(path)
     try:
         draft.mkdir()

@@ -178,6 +178,8 @@ def _parsed(source: str, sentences: Sequence[Sentence], tagging: Tagging) -> lis
 def _placed(sentences: Sequence[Sentence], remarks: Remarks) -> Iterator[tuple[str, IntArray]]:
     """Each sentence's text, and its tokens' offsets in that."""
     for sentence in sentences:
+        if not "".join(sentence.words).isascii():  # such as a no-break space before a word
+            sentence.words = [word.strip() or word for word in sentence.words]
         if "" in sentence.words:
             line = sentence.line_of(sentence.words.index(""))
             remarks.add("empty tokens, read as a space", line, sentence.words.count(""))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from itertools import pairwise
 from typing import Any
 
 from spacy.language import Language
@@ -69,17 +70,22 @@ class Component:
         doc.set_ents(kept)
 
     def _set_words(self, doc: Doc, answer: Document) -> None:
+        edges = {edge for span in doc.ents for edge in (span.start, span.end)}  # merging moves them
         with doc.retokenize() as retokenizer:
-            for span in filter_spans(own for own in _spans(doc, answer) if len(own) > 1):
-                retokenizer.merge(span)
+            for span in filter_spans(_spans(doc, answer)):
+                cuts = [span.start, *(i for i in range(span.start + 1, span.end) if i in edges)]
+                for start, end in pairwise([*cuts, span.end]):
+                    if end - start > 1:
+                        retokenizer.merge(doc[start:end])
         are_tags = self.tagger.task == "pos"
         is_universal = are_tags and set(self.labels) <= UNIVERSAL
         for found, span in zip(answer.spans or (), _spans(doc, answer), strict=True):
-            _describe(token := span[0], found)
-            if are_tags:
-                token.tag_ = found.label
-            if is_universal:
-                token.pos_ = found.label
+            for token in span:
+                _describe(token, found)
+                if are_tags:
+                    token.tag_ = found.label
+                if is_universal:
+                    token.pos_ = found.label
 
 
 def _spans(doc: Doc, answer: Document) -> list[Any]:

@@ -17,6 +17,7 @@ TOKEN = np.dtype(
     [("offsets", "<i4", 2), ("guess", "<i2"), ("lead", "<f2"), ("key", "i1", 2 * KEY_HALF)]
 )
 LONGEST_LEAD = 30.0
+_LONGEST_CITED, _CONTEXT = 1000, 100  # characters
 
 
 def small_keys(keys: FloatArray) -> Array:
@@ -49,4 +50,7 @@ class Encoded:
     def cite(self, first: int, stop: int, label: str, weight: float) -> Evidence:
         start, end = self.text.stretch(first, stop)
         text, id_ = self.text.text, self.correction.id
+        if len(text) > _LONGEST_CITED:  # or each of a report's spans would repeat all of it
+            cut = max(start - _CONTEXT, 0)
+            text, start, end = text[cut : end + _CONTEXT], start - cut, end - cut
         return Evidence(id_, text, start, end, label, round(weight, 4), True, "correction")

@@ -84,7 +84,11 @@ class Edition:
         """This edition or a new one, as the folder now is. One thread at a time may ask."""
         folder, known = self.build.folder, self.overlay.corrections
         stamp, last = folder.database.stamp(), known[-1].correction.id if known else 0
-        added = folder.corrections.all(after=last)
+        added = folder.corrections.all(after=last - 1)
+        # The file may have been restored from a copy, and its ids used again.
+        if known and added[:1] != [known[-1].correction]:
+            return Edition(self.build)
+        added = added[bool(known) :]
         has_new_label = set(labels_in([c.document for c in added])) - set(self.tagset.labels)
         if has_new_label or folder.database.revision() != self._revision:
             return Edition(self.build)

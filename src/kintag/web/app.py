@@ -35,5 +35,8 @@ def create_app(tagger: Tagger, *, tokens: Tokens, limits: Limits, n_workers: int
     memory.add_routes(app, tagger, batcher, limits)
     status.add_routes(app, tagger, metrics, limits)
     pages.add_routes(app)
+    described = app.openapi()  # FastAPI keeps it, and can't see the guard's tokens
+    described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    described["security"] = [{"token": []}, {}]
     app.add_middleware(Guard, tokens=tokens, limits=limits, metrics=metrics)
     return app

@@ -8,6 +8,8 @@ from starlette.exceptions import HTTPException
 
 from kintag import api
 from kintag.errors import InputError, KintagError
+from kintag.formats.corpus import GROUP
+from kintag.formats.jsonl import OWN_KEYS
 from kintag.formats.records import dumps
 from kintag.memory.corrections import Correction
 from kintag.runtime.tagger import Tagger
@@ -17,6 +19,8 @@ from kintag.web.limits import Limits
 from kintag.web.replies import conflicts, reply
 from kintag.workflows.auditing import Finding
 from kintag.workflows.suggesting import Suggestion
+
+_KEYS = (*OWN_KEYS, "id", "score", GROUP)
 
 
 def add_routes(app: FastAPI, tagger: Tagger, batcher: Batcher, limits: Limits) -> None:
@@ -40,6 +44,8 @@ def add_routes(app: FastAPI, tagger: Tagger, batcher: Batcher, limits: Limits) -
         body = await bodies.read(request, schemas.AddRequest, limits)
         texts = [record.get("text") for record in body.documents]
         bodies.check_lengths([len(text) if isinstance(text, str) else 0 for text in texts], limits)
+        if any(record.keys() - _KEYS for record in body.documents):  # "partail" would be complete
+            raise HTTPException(422, f"A document has no keys but {', '.join(_KEYS)}.")
         try:
             with conflicts():
                 added = await run_in_threadpool(tagger.memory.add, body.documents)

@@ -7,6 +7,7 @@ from kintag.document import Document, labels_in
 from kintag.errors import InputError
 from kintag.formats.corpus import Corpus
 from kintag.memory.labels import renamer
+from kintag.runtime.edition import Edition
 from kintag.runtime.tagger import Tagger
 from kintag.scoring.scores import Scores, mentions, score
 from kintag.settings import MemoryMode, Scheme
@@ -50,17 +51,22 @@ class Evaluation:
         }
 
 
+def without_dropped(gold: list[Document], edition: Edition) -> list[Document]:
+    """A model isn't asked for entities whose label has been dropped."""
+    if not edition.dropped or edition.tagset.task != "ner":
+        return gold
+    return [
+        replace(d, spans=[s for s in d.spans or () if s.label not in edition.dropped]) for d in gold
+    ]
+
+
 def evaluate(tagger: Tagger, corpus: Corpus, *, raw: bool = False) -> Evaluation:
     task = tagger.task
     gold = [document for document in corpus.documents if document.spans is not None]
     edition = tagger.edition()
     rename = renamer(labels_in(gold), edition.build.folder.labels.renames())
     gold = [document.relabelled(rename) for document in gold]
-    if edition.dropped and task == "ner":
-        gold = [
-            replace(d, spans=[s for s in d.spans or () if s.label not in edition.dropped])
-            for d in gold
-        ]
+    gold = without_dropped(gold, edition)
     labels = {span.label for document in gold for span in document.spans or ()}
     if labels and task != "ner" and labels.isdisjoint(tagger.labels):
         problem = f"None of its labels, such as {min(labels)}, is one of this {task} model's."

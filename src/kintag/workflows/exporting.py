@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kintag.errors import KintagError
+from kintag.formats.output import check_new_folder
 from kintag.render.progress import Reporter
 from kintag.runtime.edition import Edition
 from kintag.runtime.folder import SPLITTER, TRANSITIONS, WEIGHTS, ModelFolder
@@ -17,6 +18,7 @@ from kintag.scoring.counts import f1_of, tally
 from kintag.scoring.scores import metric_of
 from kintag.text.flat import as_input
 from kintag.workflows.card import CARD, card
+from kintag.workflows.evaluation import without_dropped
 
 _PRIVATE = "It contains the labelled sentences, corrections and terms."
 _REVEALED = (
@@ -58,8 +60,7 @@ def export(
 
 
 def _check(edition: Edition, output: Path, *, with_memory: bool, drop: Collection[str]) -> None:
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise KintagError(f"{output} exists already. Choose a new folder.")
+    check_new_folder(output)
     ModelFolder(output).check_is_apart()
     if isinstance(drop, str):
         raise KintagError("drop_labels takes several labels. Put a single one in a list.")
@@ -113,7 +114,8 @@ def _findings(edition: Edition, written: Tagger) -> list[str]:
     if dev := edition.examples("dev"):
         shown = [as_input(document, task) for document in dev]
         answers = list(written.tag_many(shown)), edition.tag(shown, evidence=0)
-        new, old = (100 * f1_of(tally(dev, own)) for own in answers)
+        golds = without_dropped(dev, written.edition()), without_dropped(dev, edition)
+        new, old = (100 * f1_of(tally(*pair)) for pair in zip(golds, answers, strict=True))
         notes.append(
             f"Dev {metric_of(task)} of the export: {new:.2f}, against {old:.2f} for the model."
         )

@@ -54,7 +54,11 @@ def _download(name: str, folder: Path) -> bool:
         if not (draft / MANIFEST).exists():
             return False
         shutil.rmtree(draft / ".cache", ignore_errors=True)
-        ModelFolder(draft).manifest()
+        try:
+            ModelFolder(draft).manifest()
+        except ModelError as error:
+            fault = str(error).replace(str(draft), f"{PREFIX}{name}")
+            raise ModelError(f"{fault} If you published it, upload the whole export.") from error
         draft.chmod(0o700)
         try:
             draft.rename(folder)

@@ -13,6 +13,7 @@ from kintag.scoring.counts import identity, scorable
 from kintag.scoring.mistakes import Kind, clusters, kind_of
 from kintag.scoring.reliability import bins_of, calibration_error
 from kintag.scoring.scores import SCORE_COLUMNS
+from kintag.text.flat import flatten
 from kintag.workflows.evaluation import Evaluation
 
 _NO_SPAN = "(none)"
@@ -105,10 +106,14 @@ def _in_context(error: _Error) -> str:
                 span.fragments if isinstance(span, Discontinuous) else [(span.start, span.end)]
             )
         ]
-        pieces.sort(key=lambda span: (span.start, -span.end))
+        pieces.sort(key=lambda span: span.start)
+        lines: list[str] = []
+        while pieces or not lines:  # spans that overlap get a line each
+            lines.append(html.highlight(shown, flat := flatten(pieces)))
+            pieces = [span for span in pieces if span not in flat]
         return (
             f'<div style="display:flex;align-items:baseline"><span class="dim" style="flex:0 0 '
-            f'6.5rem">{title}</span>{html.highlight(shown, pieces)}</div>'
+            f'6.5rem">{title}</span><div>{"".join(lines)}</div></div>'
         )
 
     score = max((span.score for span in error.found if span.score is not None), default=None)

@@ -3,7 +3,7 @@
 import * as api from "./api.js";
 import { byId, element } from "./dom.js";
 import { fromRecord } from "./draft.js";
-import { open } from "./editor.js";
+import { open, refresh } from "./editor.js";
 import { forgetEvidence } from "./evidence.js";
 import { say } from "./language.js";
 import { excerpt } from "./marks.js";
@@ -22,6 +22,7 @@ function correctionRow(correction) {
     if (!(await ask("removeQuestion", "remove", { id }))) return;
     await api.remove(id);
     forgetEvidence();
+    await refresh();
     await load();
     byId("download").focus({ preventScroll: true });
     notify("removed", { id });

@@ -94,13 +94,29 @@ function change(changed) {
   show();
 }
 
-/** Give the chosen range a label, or with null mark it as no entity. */
-export const label = action(panel, (name) => {
-  const { range } = chosen();
+/** Keys that are pressed during a save take effect after it. */
+const inTurn = (work) => action(panel, work, { waits: true });
+
+const labelRange = inTurn((text, range, name) => {
   if (name === "O") throw new Problem("badLabel");
-  if (!range || name === undefined || (name === null && model.task !== "ner")) return;
+  if (text !== draft.text || !range || name === undefined) return;
+  if (name === null && model.task !== "ner") return;
   change(marked(draft, range, name, model.task));
   view.focus();
+});
+
+/** Give the chosen range a label, or with null mark it as no entity. */
+export const label = (name) => labelRange(draft.text, chosen().range, name);
+
+/** For when a correction has been removed in another tab. Unsaved changes stay. */
+export const refresh = inTurn(async () => {
+  if (!draft || byId("workspace").hidden) return;
+  const mine = hasUnsavedWork() ? draft.marks.filter((mark) => mark.isMine) : [];
+  const isWhole = hasUnsavedWork() && draft.isWhole;
+  original = await tagged(draft.text);
+  const redone = mine.reduce((own, mark) => marked(own, mark, mark.label, model.task), original);
+  [draft, history] = [isWhole ? draft : redone, []];
+  show({ anew: true });
 });
 
 export const forget = action(panel, () => {
@@ -110,7 +126,8 @@ export const forget = action(panel, () => {
 
 export const confirmWhole = action(panel, (isWhole) => change({ ...draft, isWhole }));
 
-export const save = action(panel, async () => {
+export const save = inTurn(async () => {
+  if (!byId("inspector").hidden && byId("label").value.trim()) throw new Problem("unapplied");
   if (!hasUnsavedWork()) return;
   const { id, isNew } = await api.add(toRecord(draft));
   history.push({ draft, original, id: isNew ? id : undefined });
@@ -125,7 +142,7 @@ export const save = action(panel, async () => {
   notify(isNew ? "saved" : "held", { id });
 });
 
-export const undo = action(panel, async () => {
+export const undo = inTurn(async () => {
   const { id } = history.at(-1) ?? {};
   if (id !== undefined) {
     await api.remove(id);

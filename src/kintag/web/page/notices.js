@@ -29,10 +29,11 @@ export function notify(key, values) {
   timer = setTimeout(show, SHOWN_FOR, "");
 }
 
-/** A handler that shows its failures, and ignores events while it is busy on `node`. */
-export function action(node, work) {
-  return async (...given) => {
-    if (node.ariaBusy) return;
+const running = new WeakMap(); // by node, what it is busy with
+
+/** A handler that shows its failures. While `node` is busy it ignores events, unless it `waits`. */
+export function action(node, work, { waits = false } = {}) {
+  async function run(given) {
     node.ariaBusy = "true";
     show("");
     try {
@@ -42,6 +43,12 @@ export function action(node, work) {
     } finally {
       node.ariaBusy = null;
     }
+  }
+  return async (...given) => {
+    while (waits && node.ariaBusy) await running.get(node);
+    if (node.ariaBusy) return;
+    running.set(node, run(given));
+    await running.get(node);
   };
 }
 

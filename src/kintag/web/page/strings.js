@@ -56,6 +56,7 @@ export const STRINGS = {
   apply: ["Apply", "应用"],
   createLabel: ["Create", "新建"],
   badLabel: ["“O” means no entity, and can't be a label.", "“O”表示非实体，不能用作标签。"],
+  unapplied: ["Apply or clear the label that you typed, then save.", "请先应用或清除已输入的标签，再保存。"],
   confirm: ["Confirm", "确认无误"],
   noEntity: ["No entity", "不是实体"],
   makeWord: ["Make one word", "设为一个词"],

@@ -1,6 +1,8 @@
 """Reading any supported file, folder or dataset."""
 
-from collections.abc import Callable, Iterable, Mapping
+import gc
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -59,10 +61,23 @@ def stream(given: Readable, reading: Reading, *, or_text: bool = False) -> Strea
 
 def read_corpus(given: Readable, reading: Reading, *, labelled: bool = False) -> Corpus:
     """Read a whole file. With `labelled`, one without labels for the task is refused."""
-    corpus = collect(_open(given, reading, labelled=labelled), reading)
+    with _uncollected():
+        corpus = collect(_open(given, reading, labelled=labelled), reading)
     if labelled:
         corpus.labelled_task()
     return corpus
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Documents have no cycles, and searching them for some takes half of a large file's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def read_source(source: Source, reading: Reading, **doubts: bool) -> Stream:

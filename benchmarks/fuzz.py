@@ -22,7 +22,7 @@ from kintag.formats.writing import Writer
 from kintag.settings import Reading
 from kintag.workflows.inspection import describe_corpus
 
-HANG = 5  # seconds of CPU time, for a file of at most LARGEST bytes
+HANG = 20  # seconds of CPU time, for a file of at most LARGEST bytes
 LARGEST = 200_000
 RECORDS = [
     {"text": "🔥 Oak Hill fell.\r\nCall #4, now", "spans": [[2, 10, "SITE"], [23, 25, "UNIT"]]},

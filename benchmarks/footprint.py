@@ -57,12 +57,10 @@ def main() -> None:
     convert = [sys.executable, "-m", "kintag", "convert", source, "--to", "text"]
     lines = subprocess.run(convert, capture_output=True, check=True, text=True).stdout.splitlines()
     path = args.runs / "input.txt"
-    for shape, separator in (("lines", "\n"), ("one document", " ")):
-        for step in (10, 1):
-            text = separator.join(lines[::step])
-            path.write_text(text)
-            title = f"{len(text.split()):,} words as {shape}"
-            measure(title, [*tag, args.runs / "conll", path, "--from=text"])
+    for step in (10, 1):
+        path.write_text(text := "\n".join(lines[::step]))
+        title = f"{len(text.split()):,} words as lines"
+        measure(title, [*tag, args.runs / "conll", path, "--from=text"])
 
 
 if __name__ == "__main__":

@@ -53,7 +53,8 @@ def detect(
     readings = _as_columns(rows, has_breaks=len(filled) < len(lines)) or _as_segmented(rows)
     if source.suffix in (".conll", ".bio", ".bmes", ".iob") and "segmented" not in readings:
         return "conll"
-    if not readings and (source.suffix in table.SUFFIXES or reading.text_column is not None):
+    is_called_table = source.suffix in table.SUFFIXES or reading.text_column is not None
+    if is_called_table and not readings and not or_text:
         return "tsv" if source.suffix == ".tsv" else "csv"
     if labelled and not readings and carries_tags(filled):
         return "segmented"  # whose reader explains what to do

@@ -36,7 +36,8 @@ def read(folder: Path, reading: Reading, open_file: Opener) -> Stream:
     if not files:
         raise InputError(str(folder), None, "There are no files to read in this folder.")
     # Small files say too little of themselves, so the largest speaks for those like it.
-    largest = max(files, key=lambda path: path.stat().st_size)
+    spans = [path for path in files if path.suffix.lower() == brat.SPANS]
+    largest = spans[0] if spans else max(files, key=lambda path: path.stat().st_size)
     lead = open_file(largest, reading)
     stream = Stream(
         source=str(folder), format=lead.format, documents=(), files=[*found, *lead.files]
@@ -67,7 +68,7 @@ def _documents(
         own = like_lead if path.suffix == largest.suffix else reading
         if is_brat_text:
             own = reading.model_copy(update={"format": "brat"})
-        part = lead if path == largest and not spans else open_file(path, own)
+        part = lead if path == largest else open_file(path, own)
         done.update(part.files)
         name, place = path.relative_to(folder), partial(_place, path, folder)
         for document in part.documents:

@@ -133,8 +133,9 @@ def _fitted(
         gaps = [i for i in range(len(row) - 1) if row[i] == row[i + 1] == ""]
         if len(row) == width + 1 and gaps and delimiter != "\t" and any(row[gaps[0] :]):
             row[gaps[0] : gaps[0] + 2] = [delimiter]  # as a token, without quotes
-        while len(row) > width and "" in row:  # padding, or tabs that line the columns up
-            del row[len(row) - 1 - row[::-1].index("")]
+        # Empty cells too many are padding, or tabs that line the columns up.
+        spare = set([i for i in range(len(row))[::-1] if not row[i]][: max(len(row) - width, 0)])
+        row = [cell for i, cell in enumerate(row) if i not in spare]
         if len(row) < width and re.fullmatch(r'"[^"]+', row[-1]):
             problem = "A quoted cell has no end on this line. A token can't hold a line break."
             raise InputError(source, number, problem)

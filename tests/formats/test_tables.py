@@ -155,6 +155,11 @@ def test_a_bad_row_is_refused_with_its_line(corpus, row, hint):
         corpus("text,tags\n" + "All clear,O O\n" * 2 + row + "\n", "in.csv")
 
 
+def test_half_a_surrogate_pair_in_a_python_list_is_refused(corpus):
+    with pytest.raises(kintag.InputError, match=r":2: .*not a whole list"):
+        corpus("tokens,tags\n['\\ud83d'],['O']\n")
+
+
 def write_pair(write, tokens, tags):
     lines = [[" ".join(own) for own in zip(*sentence, strict=True)] for sentence in SENTENCES]
     return [

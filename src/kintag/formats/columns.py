@@ -77,15 +77,17 @@ def openings(grid: Grid, layout: Layout) -> tuple[list[int], list[int]]:
     sentence_ids = [i for i in headings.named(grid.header, headings.SENTENCE_ID) if i in layout.ids]
     if sentence_ids:  # they decide, so that an empty row among a sentence's is harmless
         breaks = set(_changes(grid.columns[sentence_ids[0]]))
+    document_ids, texts = (
+        set(headings.named(grid.header, own)) for own in (headings.DOCUMENT_ID, headings.TEXT)
+    )
     for i in layout.ids:
-        if i in headings.named(grid.header, headings.DOCUMENT_ID):
+        if i in document_ids:
             marks.update(_changes(grid.columns[i]))
         elif not has_breaks and not sentence_ids:
             breaks.update(_restarts(grid.columns[i]))
     for i, column in enumerate(grid.columns if grid.lines else ()):
         if not has_breaks and not breaks - {0, len(column)} and i not in (layout.token, layout.tag):
-            is_text = i in headings.named(grid.header, headings.TEXT)
-            breaks.update(_changes(column) if is_text else _unnamed_openings(column))
+            breaks.update(_changes(column) if i in texts else _unnamed_openings(column))
     return sorted(row for row in {0, *breaks, *marks} if row < len(grid.lines)), sorted(marks)
 
 

@@ -40,7 +40,8 @@ def records_of(
     elif has_labels:
         tag = 1 - text
     keys = [name or f"column_{i + 1}" for i, name in enumerate(names)]
-    keys = [f"{key}_{i + 1}" if key in (*keys[:i], "text") else key for i, key in enumerate(keys)]
+    firsts = {key: i for i, key in reversed(list(enumerate(keys)))} | {"text": text}
+    keys = [key if firsts[key] == i else f"{key}_{i + 1}" for i, key in enumerate(keys)]
     keys[text] = "text"
     cells = ((line, _by_key(source, line, keys, names, row)) for line, row in rows)
     rest = reading.model_copy(update={"format": None, "text_column": None, "tag_column": None})
@@ -125,10 +126,9 @@ def _value(cell: str) -> Any:
     except ValueError:
         pass
     try:
-        if _FLAT_LIST.fullmatch(cell):  # NumPy leaves the commas out
-            return [ast.literal_eval(item) for item in _ITEM.findall(cell)]
-        value = ast.literal_eval(cell)
-        return loads(json.dumps(value))
+        is_flat = _FLAT_LIST.fullmatch(cell)  # NumPy leaves the commas out
+        literal = f"[{', '.join(_ITEM.findall(cell))}]" if is_flat else cell
+        return loads(json.dumps(ast.literal_eval(literal)))
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError) as error:
         raise ValueError(f"{cell[:60]!r} is not a whole list, as JSON writes it.") from error
 

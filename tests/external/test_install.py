@@ -64,7 +64,7 @@ def test_the_base_install_needs_no_network_is_small_and_takes_corrections(place,
 def test_the_demo_runs_from_a_wheel_and_from_a_git_url(place):
     tools = environment(place, "trainer")
     (wheel,) = (place / "wheels").glob("kintag-*.whl")
-    for source in (wheel.as_uri(), f"git+{(place / 'repository').as_uri()}"):
+    for source in (wheel.as_uri(), f"git+file://localhost{place}/repository"):
         run(tools / "pip", "install", "--no-compile", f"kintag[train] @ {source}", TORCH, cwd=place)
         assert "follows a correction" in run(tools / "kintag", "demo", cwd=place)
         run(tools / "pip", "uninstall", "--yes", "kintag", cwd=place)

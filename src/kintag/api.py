@@ -42,8 +42,7 @@ def folder_of(model: StrPath) -> Path:
 def read(file: Readable, **options: Any) -> list[Document]:
     """Read a file, a folder or a dataset. Options are the fields of `Reading`."""
     corpus = read_corpus(file, Reading.checked(**options))
-    for message in corpus.remarks.messages(corpus.source):
-        Reporter().note(message)
+    corpus.remarks.report(corpus.source)
     return corpus.documents
 
 
@@ -61,8 +60,7 @@ def write(
     check_output_file(Path(output))
     writer = _writer(documents, format, task, scheme, predicted=predicted)
     writer.save(documents, Path(output))
-    for message in writer.remarks.messages(str(output)):
-        Reporter().note(message)
+    writer.remarks.report(str(output))
 
 
 def to_dataset(

@@ -41,6 +41,11 @@ class ModelError(KintagError):
     """A model folder or a pretrained model that can't be used."""
 
 
+def reason_of(error: Exception) -> str:
+    """The first line of another library's message."""
+    return next((line.strip() for line in str(error).splitlines() if line.strip()), repr(error))
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Turn a missing optional dependency into the command that installs it."""

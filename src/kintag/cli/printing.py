@@ -12,7 +12,6 @@ from kintag.federate import SiteResult
 from kintag.formats.records import dumps
 from kintag.formats.writing import Writer
 from kintag.render import terminal
-from kintag.render.progress import Reporter
 from kintag.scoring.scores import SCORE_COLUMNS, Scores, metric_of
 from kintag.settings import Scheme, Task
 from kintag.workflows.auditing import Finding
@@ -27,8 +26,7 @@ _SOURCES: dict[Source | None, str] = {
 
 def emit(writer: Writer, documents: Iterable[Document], output: Path | None) -> None:
     writer.save(documents, output)
-    for message in writer.remarks.messages(writer.source):
-        Reporter().note(message)
+    writer.remarks.report(writer.source)
 
 
 def show_documents(documents: Iterable[Document], task: Task) -> None:

@@ -83,8 +83,7 @@ def open_texts(file: str, reading: dict[str, Any], output: Path | None) -> Strea
 
     def documents(read: Iterable[Document]) -> Iterator[Document]:
         yield from read
-        for message in opened.remarks.messages(opened.source):
-            Reporter().note(message)
+        opened.remarks.report(opened.source)
 
     return replace(opened, documents=documents(opened.documents))
 

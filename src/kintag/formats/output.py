@@ -3,13 +3,13 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 from kintag.errors import KintagError
-from kintag.formats.folders import is_model
+from kintag.formats.folders import MODEL_FILES, is_model
 from kintag.formats.source import STDIN, StrPath
 
 
@@ -28,7 +28,7 @@ def check_output(path: Path | None, inputs: Iterable[StrPath] = ()) -> None:
             if os.path.samestat(own, theirs):
                 raise KintagError(f"{path} is the input. Choose another name for the output.")
     parts = path.resolve().parents
-    if (path.name.startswith(("kintag.json", "memory.sqlite")) and is_model(parts[0])) or (
+    if (path.name.startswith(MODEL_FILES) and is_model(parts[0])) or (
         len(parts) > 2 and parts[1].name == "builds" and is_model(parts[2])
     ):
         raise KintagError(f"{path} is part of a model. Choose another name for the output.")
@@ -51,15 +51,8 @@ def new_file(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():  # a device or a pipe
         yield path
         return
-    target, draft = _beside(path)
-    try:
-        draft.touch()
-        if target.exists():
-            shutil.copymode(target, draft)
+    with _replacing(path, Path.touch) as draft:
         yield draft
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def check_new_folder(path: Path) -> None:
@@ -71,19 +64,24 @@ def check_new_folder(path: Path) -> None:
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     check_new_folder(path)
-    target, draft = _beside(path)
+    with _replacing(path, Path.mkdir) as draft:
+        yield draft
+
+
+@contextmanager
+def _replacing(path: Path, create: Callable[[Path], None]) -> Iterator[Path]:
+    if not path.parent.is_dir():
+        raise KintagError(f"The folder {path.parent} does not exist. Create it first.")
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
-        draft.mkdir()
+        create(draft)
         if target.exists():
             shutil.copymode(target, draft)
         yield draft
         draft.replace(target)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
-def _beside(path: Path) -> tuple[Path, Path]:
-    if not path.parent.is_dir():
-        raise KintagError(f"The folder {path.parent} does not exist. Create it first.")
-    target = path.resolve()
-    return target, target.with_name(f".{target.name}.{os.getpid()}.part")
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from kintag.errors import Place
+from kintag.render.progress import Reporter
 
 OVERLAPPING = "spans under a longer one (not learned, but scored)"
 DISCONTINUOUS = "discontinuous spans (not learned, but scored)"
@@ -32,6 +33,10 @@ class Remarks:
         self.counts.update(other.counts)
         for kind, lines in other._lines.items():
             self._lines[kind] = [*self._lines[kind], *map(place, lines)][:_SHOWN]
+
+    def report(self, source: str) -> None:
+        for message in self.messages(source):
+            Reporter().note(message)
 
     def messages(self, source: str) -> list[str]:
         messages = []

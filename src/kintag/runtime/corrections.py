@@ -42,8 +42,7 @@ class Memory:
         """Add a labelled file of any format. Options are the fields of `Reading`."""
         reading = Reading.checked(**options | {"task": self._current().tagset.task})
         corpus = read_corpus(path, reading, labelled=True)
-        for message in corpus.remarks.messages(corpus.source):
-            Reporter().note(message)
+        corpus.remarks.report(corpus.source)
         return self._add(corpus.documents, corpus.source)
 
     def remove(self, ids: Iterable[int]) -> None:

@@ -11,7 +11,7 @@ import transformers
 from tokenizers import Tokenizer
 
 from kintag.arrays import FloatArray
-from kintag.errors import ModelError
+from kintag.errors import ModelError, reason_of
 from kintag.runtime.manifest import Framing
 from kintag.runtime.pieces import Piecer
 from kintag.settings import Unit
@@ -37,10 +37,9 @@ def _loading(name: str) -> Iterator[None]:
     except ModelError:
         raise
     except Exception as error:  # the hub, the network and each file format raise their own
-        reason = next((line for line in str(error).splitlines() if line.strip()), repr(error))
         raise ModelError(
             f'The model "{name}" can\'t be loaded. Check the name on huggingface.co, or pass the '
-            f"folder of a saved model. ({reason.strip()})"
+            f"folder of a saved model. ({reason_of(error)})"
         ) from error
     finally:
         transformers.logging.set_verbosity(verbosity)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from kintag.errors import ModelError
+from kintag.errors import ModelError, reason_of
 from kintag.formats.source import StrPath
 from kintag.render.progress import Reporter
 from kintag.runtime.folder import BUILDS, MANIFEST, STORE, ModelFolder
@@ -49,8 +49,7 @@ def _download(name: str, folder: Path) -> bool:
                 name, local_dir=draft, allow_patterns=[MANIFEST, STORE, f"{BUILDS}/*", CARD]
             )
         except Exception as error:  # the hub and the network each raise their own
-            reason = next((line for line in str(error).splitlines() if line.strip()), repr(error))
-            raise ModelError(f"{PREFIX}{name} can't be fetched: {reason}") from error
+            raise ModelError(f"{PREFIX}{name} can't be fetched: {reason_of(error)}") from error
         if not (draft / MANIFEST).exists():
             return False
         shutil.rmtree(draft / ".cache", ignore_errors=True)

@@ -1,4 +1,6 @@
+import io
 import json
+import os
 from dataclasses import replace
 
 import pytest
@@ -76,6 +78,13 @@ def test_the_input_is_never_overwritten_by_any_of_its_names(write, tmp_path):
     for output in (path, tmp_path / "soft", tmp_path / "hard"):
         with pytest.raises(kintag.KintagError, match="is the input"):
             check_output(output, [path])
+
+
+def test_a_named_pipe_gets_each_line_as_it_is_written(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with io.FileIO(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as end, text_output(pipe) as out:
+        out.write("first\n")
+        assert end.read(6) == b"first\n"
 
 
 def test_a_file_of_a_model_is_never_overwritten(write, tmp_path):

@@ -39,7 +39,8 @@ def text_output(path: Path | None) -> Iterator[TextIO]:
     if path is None or is_stdout(path):
         yield sys.stdout
         return
-    with new_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    buffering = 1 if path.exists() and not path.is_file() else -1  # a pipe gets each line at once
+    with new_file(path) as draft, draft.open("w", buffering, encoding="utf-8", newline="") as file:
         yield file
 
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from kintag.nn.crf import CRF
 from kintag.nn.keys import keys_of, projection
 from kintag.nn.layers import FrozenCache, added_to_input, layer_stack, narrowed, rows_at
+from kintag.nn.precision import in_bfloat16
 from kintag.text.forms import N_SHAPES
 
 _HEAD_WIDTH = 256
@@ -60,8 +61,11 @@ class FineTuned(nn.Module):
                 stack.enter_context(self.cache.standing_in(ids, mask))
             if trained:
                 stack.enter_context(added_to_input(trained[0], self.shapes(shapes)))
+            if self.training:
+                stack.enter_context(in_bfloat16(ids.device))
             pick = stack.enter_context(narrowed(self.encoder, trained, rows))
-            vectors = pick(self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state)
+            states = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+            vectors = pick(states).float()
         if not trained:
             vectors = vectors + rows_at(self.shapes(shapes), rows)
         return self.head(vectors), vectors

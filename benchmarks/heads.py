@@ -21,7 +21,7 @@ from kintag.nn.graph import GraphShape
 from kintag.nn.network import TorchNetwork
 from kintag.render.progress import Reporter
 from kintag.runtime.graph import Graph
-from kintag.runtime.lattices import Latticer
+from kintag.runtime.latticer import Latticer
 from kintag.runtime.voter import Voter
 from kintag.scoring.counts import f1_of, standard_error
 from kintag.text.duplicates import near_groups

@@ -37,7 +37,7 @@ Precision = Literal["int8", "float"]
 MOST_LABELS = 500
 LONGEST_GRAM = 5
 GRAPH_OPTIONS = ("graph", "graph_layers", "graph_width")
-LATTICE = "lattice"  # the name of the encoder that needs no download
+LATTICE, CONV = HASHED = ("lattice", "conv")  # the encoders that need no download
 
 PathName = Annotated[str, BeforeValidator(lambda v: fspath(v) if isinstance(v, PathLike) else v)]
 Column = Annotated[int | str, Field(union_mode="left_to_right")]  # -1 is the last
@@ -97,7 +97,8 @@ class Settings(_Options):
     """How to make a model. Whatever is left as None is chosen from the data."""
 
     encoder: str | None = Field(
-        default=None, description="lattice, a Hugging Face name or a folder. Default: by script."
+        default=None,
+        description="lattice, conv, a Hugging Face name or a folder. Default: by script.",
     )
     head: Head | None = Field(
         default=None, description="What turns vectors into tags. Default: crf for a lattice."
@@ -166,7 +167,10 @@ class Settings(_Options):
     )
     text: Paths = Field(default=(), description="Raw text for the lattice to learn from first.")
     lattice_layers: int | None = Field(
-        default=None, ge=1, le=12, description="Layers of lattice attention. Default: 1."
+        default=None,
+        ge=1,
+        le=12,
+        description="Layers of lattice attention, or of conv. Default: 1, or 3 of conv.",
     )
     positions: Positions | None = Field(
         default=None, description="Explicit relative positions, or FLAT's. Default: erp."

@@ -7,7 +7,7 @@ from federating import SIZES, Sites
 
 from kintag.federated import site as site_module
 from kintag.federated.coordinator import Coordinator
-from kintag.nn.lattice import Dropout
+from kintag.nn.dropout import Dropout
 from kintag.text.tagset import TagSet
 from kintag.training.batches import tagging_loss
 

@@ -5,10 +5,11 @@ import pytest
 import torch
 
 from kintag.formats.wordlist import Entry
-from kintag.nn.lattice import Architecture, Dropout, LatticeTagger
+from kintag.nn.dropout import Dropout
+from kintag.nn.lattice import Architecture, LatticeTagger
 from kintag.nn.network import TorchNetwork, as_tensors
 from kintag.nn.saved import load_tagger, save_tagger
-from kintag.runtime.lattices import Latticer
+from kintag.runtime.latticer import Latticer
 from kintag.runtime.network import OnnxNetwork
 from kintag.text.hashing import Hasher
 from kintag.text.lexicon import LISTED

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tiny import marked
 
-from kintag.runtime.lattices import Latticer
+from kintag.runtime.latticer import Latticer
 from kintag.text.hashing import FORM, Hasher, chain
 from kintag.text.lexicon import KNOWN, LONGEST_TERM, Lexicon, spell
 from kintag.text.mentions import learn_mentions, term_kinds

@@ -18,7 +18,7 @@ from tiny import found
 import kintag
 from kintag.nn.lattice import Architecture, LatticeTagger
 from kintag.render.progress import Reporter
-from kintag.runtime.lattices import Latticer
+from kintag.runtime.latticer import Latticer
 from kintag.settings import Settings
 from kintag.text.hashing import FORM, Hasher, chain
 from kintag.text.lexicon import NO_WORDS

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kintag.errors import KintagError
 from kintag.federated.plan import Profile
 from kintag.render.progress import Reporter
-from kintag.runtime.lattices import Latticer
+from kintag.runtime.latticer import Latticer
 from kintag.settings import LATTICE, LONGEST_GRAM, Federation, Settings, Unit
 from kintag.text.hashing import Hasher
 from kintag.training.data import Data

@@ -8,14 +8,14 @@ from torch import Tensor, nn
 from kintag.memory.encoded import KEY_HALF
 from kintag.nn.attention import LatticeAttention
 from kintag.nn.crf import CRF
+from kintag.nn.dropout import Dropout
 from kintag.nn.keys import keys_of, projection
 from kintag.nn.layers import rows_at
+from kintag.nn.tables import GRAM_WIDTH, Tables, n_gram_pairs, rows_of, summed
 from kintag.nn.transformer import FineTuned
 from kintag.settings import Positions, Unit
-from kintag.text.tables import GRAM_ROWS, KIND_ROWS, TOKEN_ROWS, long_gram_places
 
-_GRAM_WIDTH, _KIND_WIDTH = 32, 64
-_N_GRAMS = {"character": 2, "word": 7}  # pairs of rows; see text.tables.gram_rows
+_KIND_WIDTH = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,45 +31,7 @@ class Architecture:
 
     @property
     def n_grams(self) -> int:
-        return _N_GRAMS[self.unit] + len(long_gram_places(self.longest_gram))
-
-
-class Dropout(nn.Module):
-    """Draws a byte for each unit, which on a CPU is several times faster than nn.Dropout."""
-
-    def __init__(self, rate: float) -> None:
-        super().__init__()
-        self._cut = round(256 * rate)
-
-    def forward(self, states: Tensor) -> Tensor:
-        if not self.training:
-            return states
-        bits = states.new_empty(states.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
-        kept = bits.view(torch.uint8)[: states.numel()].view(states.shape) >= self._cut
-        return states * kept.view(torch.uint8).to(states.dtype).mul_(256 / (256 - self._cut))
-
-
-class Tables(nn.Module):
-    """They start at zero, so a row that training never touched says nothing."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.tokens = nn.Parameter(torch.zeros(TOKEN_ROWS, KEY_HALF))
-        self.grams = nn.Parameter(torch.zeros(GRAM_ROWS, _GRAM_WIDTH))
-        self.kinds = nn.Parameter(torch.zeros(KIND_ROWS, _KIND_WIDTH))
-
-
-def _rows(table: Tensor, rows: Tensor) -> Tensor:
-    """table[rows], with a much quicker gradient."""
-    return table.index_select(0, rows.flatten()).view(*rows.shape, table.shape[1])
-
-
-def _summed(table: Tensor, rows: Tensor) -> Tensor:
-    """(..., k) rows to (..., width)."""
-    if not torch.is_grad_enabled() or torch.compiler.is_exporting():  # bags export as a loop
-        return _rows(table, rows).sum(-2)
-    bags = nn.functional.embedding_bag(rows.flatten(0, -2), table, mode="sum", sparse=True)
-    return bags.view(*rows.shape[:-1], -1)
+        return n_gram_pairs(self.unit, self.longest_gram)
 
 
 class Layer(nn.Module):
@@ -106,10 +68,10 @@ class LatticeTagger(nn.Module):
         super().__init__()
         self.shape = shape
         width, depth = shape.width, shape.n_layers
-        self.tables = Tables()
-        n_inputs = KEY_HALF + _KIND_WIDTH + shape.n_grams * _GRAM_WIDTH
+        self.tables = Tables(kind_width=_KIND_WIDTH)
+        n_inputs = KEY_HALF + _KIND_WIDTH + shape.n_grams * GRAM_WIDTH
         self.token_input = nn.Linear(n_inputs, width)
-        self.word_input = nn.Linear(_GRAM_WIDTH + _KIND_WIDTH, width)
+        self.word_input = nn.Linear(GRAM_WIDTH + _KIND_WIDTH, width)
         self.local_norm = nn.LayerNorm(width)
         self.local = nn.Linear(3 * width, width)  # a convolution
         self.layers = nn.ModuleList(Layer(shape, words_ask=i < depth - 1) for i in range(depth))
@@ -142,18 +104,18 @@ class LatticeTagger(nn.Module):
         tables, n_tokens = self.tables, forms.shape[1]
         # One spare row: a product with a single row would take a kernel that rounds differently.
         kept = torch.cat([kept, kept.new_zeros(1)])
-        identities = _summed(tables.tokens, forms)
-        parts = [identities, _summed(tables.kinds, kinds), _summed(tables.grams, grams).flatten(2)]
+        identities = summed(tables.tokens, forms)
+        parts = [identities, summed(tables.kinds, kinds), summed(tables.grams, grams).flatten(2)]
         states = self.token_input(self.input_dropout(torch.cat(parts, -1)))
         body_scores = None
         if self.body and self.body_input and firsts is not None and places is not None:
             body_scores, below = self.body(ids, shapes, torch.cat([firsts, firsts[:1]]), mask)
-            states = states + _rows(self.body_input(self.dropout(below)), places)
-            body_scores = _rows(body_scores, places.flatten()[kept])
-        local = self.local(_rows(self.local_norm(states).flatten(0, 1), around).flatten(2))
+            states = states + rows_of(self.body_input(self.dropout(below)), places)
+            body_scores = rows_of(body_scores, places.flatten()[kept])
+        local = self.local(rows_of(self.local_norm(states).flatten(0, 1), around).flatten(2))
         states = states + self.dropout(local.relu())
 
-        parts = [_summed(tables.grams, word_forms), _summed(tables.kinds, word_kinds)]
+        parts = [summed(tables.grams, word_forms), summed(tables.kinds, word_kinds)]
         nodes = torch.cat([states, self.word_input(self.input_dropout(torch.cat(parts, -1)))], 1)
         for layer in self.layers:
             is_last = layer is self.layers[-1]

@@ -6,11 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from kintag.arrays import Array
+from kintag.nn.conv import ConvTagger
 from kintag.nn.graph import GraphHead
 from kintag.nn.lattice import LatticeTagger
 from kintag.nn.transformer import TransformerTagger
 
-Tagger = LatticeTagger | TransformerTagger
+HashedTagger = LatticeTagger | ConvTagger
+Tagger = HashedTagger | TransformerTagger
 
 
 def as_tensors(inputs: Mapping[str, Array], module: nn.Module) -> dict[str, Tensor]:

@@ -8,6 +8,7 @@ from typing import Any
 from safetensors import safe_open
 from safetensors.torch import load_model, save_model
 
+from kintag.nn.conv import ConvShape, ConvTagger
 from kintag.nn.crf import CRF
 from kintag.nn.graph import GraphHead
 from kintag.nn.lattice import Architecture, LatticeTagger
@@ -23,6 +24,8 @@ def save_tagger(tagger: Tagger, path: Path) -> None:
         architecture["n_frozen"] = body.n_frozen if isinstance(body, FineTuned) else None
     if isinstance(tagger, LatticeTagger):
         architecture["lattice"] = asdict(tagger.shape)
+    elif isinstance(tagger, ConvTagger):
+        architecture["conv"] = asdict(tagger.shape)
     save_model(
         tagger, str(path), metadata={"architecture": json.dumps(architecture, sort_keys=True)}
     )
@@ -41,6 +44,8 @@ def load_tagger(path: Path) -> Tagger:
     if "lattice" in architecture:
         assert not isinstance(body, Imported)
         tagger = LatticeTagger(Architecture(**architecture["lattice"]), crf=crf, body=body)
+    elif "conv" in architecture:
+        tagger = ConvTagger(ConvShape(**architecture["conv"]), crf=crf)
     else:
         assert body is not None
         tagger = TransformerTagger(body, crf=crf)

@@ -18,7 +18,7 @@ from kintag.runtime.decoder import Decoded, Decoder
 from kintag.runtime.folder import SPLITTER, TRANSITIONS, WEIGHTS, ModelFolder
 from kintag.runtime.graph import GRAPH_FILE, HEAD_FILE, NODES_FILE, Graph
 from kintag.runtime.inputs import Reader
-from kintag.runtime.lattices import Latticer
+from kintag.runtime.latticer import Latticer
 from kintag.runtime.manifest import Manifest
 from kintag.runtime.network import OnnxNetwork
 from kintag.runtime.pieces import Piecer

@@ -17,7 +17,7 @@ from kintag.memory.labels import renamer
 from kintag.memory.store import Kind
 from kintag.runtime.build import Build, Scored
 from kintag.runtime.decoder import Decoded, Decoder
-from kintag.runtime.lattices import Latticer
+from kintag.runtime.latticer import Latticer
 from kintag.runtime.overlay import Overlay
 from kintag.runtime.pipeline import Notes, Prepared
 from kintag.runtime.stretches import is_long, tag_in_stretches

@@ -42,6 +42,7 @@ class Hashing(_Part):
     key: str = Field(pattern=r"^([0-9a-f]{2}){1,64}$")
     window: int = Field(ge=2)
     longest_gram: int = Field(default=2, ge=2, le=LONGEST_GRAM)
+    dilations: tuple[Annotated[int, Field(ge=1)], ...] = ()  # of the convolutional encoder
     labels: list[int] | None = None  # the hashes of the labels' names at training
 
 

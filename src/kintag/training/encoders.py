@@ -7,13 +7,14 @@ import regex
 
 from kintag.document import Document
 from kintag.errors import KintagError
-from kintag.settings import LATTICE, Settings
+from kintag.settings import CONV, HASHED, LATTICE, Settings
 from kintag.text.forms import fold
 from kintag.training.data import Data
 
 ENGLISH = "intfloat/e5-small-v2"
 CHINESE = "google-bert/bert-base-chinese"
 MULTILINGUAL = "FacebookAI/xlm-roberta-base"
+_ATTENTION = {"lattice_layers": 1, "positions": "erp"}
 _TRANSFORMER_ONLY = ("layers", "trained_layers")
 _LATTICE_ONLY = (
     *("lexicon", "general_lexicon", "mentions", "vectors", "text", "lattice_layers", "positions"),
@@ -43,15 +44,17 @@ def with_encoder(settings: Settings, data: Data) -> Settings:
     # A learning rate that suits one encoder would ruin the other, so it never picks the lattice.
     alone = is_chinese and not (for_transformer or given.keys() & {"lattice", "learning_rate"})
     encoder = settings.encoder or (LATTICE if alone else by_script)
-    if encoder == LATTICE and for_transformer:
+    if encoder in HASHED and for_transformer:
         raise KintagError(
             f"{_flag(for_transformer[0])} is for a transformer. The lattice has --lattice-layers."
         )
-    if settings.lattice is False and (for_lattice or encoder == LATTICE):
-        option = _flag(for_lattice[0]) if for_lattice else "--encoder lattice"
+    if settings.lattice is False and (for_lattice or encoder in HASHED):
+        option = _flag(for_lattice[0]) if for_lattice else f"--encoder {encoder}"
         raise KintagError(f"{option} needs the lattice. Leave out --no-lattice.")
+    if encoder == CONV and settings.positions:
+        raise KintagError("--positions is for the lattice's attention, and conv has none.")
     chosen: dict[str, Any] = {"encoder": encoder}
-    if encoder == LATTICE or for_lattice or settings.lattice:
+    if encoder in HASHED or for_lattice or settings.lattice:
         if settings.general_lexicon and data.unit != "character":
             raise KintagError("The general lexicon is Chinese. For other text, pass --lexicon.")
         if (settings.longest_gram or 2) > 2 and data.unit != "character":
@@ -60,10 +63,9 @@ def with_encoder(settings: Settings, data: Data) -> Settings:
             "lattice": True,
             "general_lexicon": is_chinese,
             "mentions": True,
-            "lattice_layers": 1,
-            "positions": "erp",
             "head": "crf",
         }
+        chosen |= {"lattice_layers": 3} if encoder == CONV else _ATTENTION
     return settings.model_copy(update=chosen | given)
 
 

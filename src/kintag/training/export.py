@@ -14,6 +14,7 @@ from onnx.external_data_helper import convert_model_to_external_data
 
 from kintag.errors import ModelError
 from kintag.memory.encoded import KEY_HALF
+from kintag.nn.conv import ConvTagger
 from kintag.nn.graph import GraphHead
 from kintag.nn.lattice import LatticeTagger
 from kintag.nn.network import Tagger, TorchNetwork
@@ -25,14 +26,17 @@ from kintag.settings import LATTICE
 # Opset 23 has fused attention, but its other fusions miscompile some architectures.
 _PROVEN = {"bert", "distilbert", "electra", "roberta", "xlm-roberta"}
 _FUSED_OPSET, _PLAIN_OPSET = 23, 20
-_FREE_AXES = {"kinds": (0, 1, 2), "spans": (1, 2)}  # otherwise the first two
+_Axes = Mapping[str, Sequence[int]]
+_FREE_AXES: _Axes = {"kinds": (0, 1, 2), "spans": (1, 2)}  # otherwise the first two
+_CONV_AXES: _Axes = {"forms": (0,), "grams": (0,), "around": (1,)}
 _INPUTS = ("ids", "shapes", "owners", "firsts")
 
 
 def to_onnx(tagger: Tagger, framing: Framing | None) -> onnx.ModelProto:
     """The float graph for batches of any shape. A transformer's windows must be unpadded."""
     example = _example(tagger, framing)
-    axes = {name: _FREE_AXES.get(name, (0, 1)[: own.dim()]) for name, own in example.items()}
+    free = _CONV_AXES if isinstance(tagger, ConvTagger) else _FREE_AXES
+    axes = {name: free.get(name, (0, 1)[: own.dim()]) for name, own in example.items()}
     opset = _FUSED_OPSET if _kind(tagger) in _PROVEN else _PLAIN_OPSET
     try:
         return _export(tagger, example, axes, tagger.outputs, opset)
@@ -55,7 +59,7 @@ def head_to_onnx(head: GraphHead) -> onnx.ModelProto:
 def _export(
     module: torch.nn.Module,
     example: dict[str, torch.Tensor],
-    free_axes: Mapping[str, Sequence[int]],
+    free_axes: _Axes,
     outputs: Sequence[str],
     opset: int,
 ) -> onnx.ModelProto:
@@ -87,6 +91,11 @@ def _export(
 
 def _example(tagger: Tagger, framing: Framing | None) -> dict[str, torch.Tensor]:
     inputs = {}
+    if isinstance(tagger, ConvTagger):
+        sizes = {"forms": (6, 2), "grams": (6, tagger.shape.n_grams, 2), "kinds": (6, 7)}
+        sizes["around"] = (tagger.shape.n_layers, 6, 3)
+        inputs = {name: torch.zeros(size, dtype=torch.int32) for name, size in sizes.items()}
+        inputs["kept"] = torch.arange(4)
     if isinstance(tagger, LatticeTagger):
         rows = {"forms": (6, 2), "grams": (6, tagger.shape.n_grams, 2), "kinds": (6, 7)}
         rows |= {"word_forms": (8, 2), "word_kinds": (8, 3)}

@@ -3,12 +3,16 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle, islice
 
+from kintag.nn.conv import ConvShape, ConvTagger
 from kintag.nn.lattice import Architecture, LatticeTagger
+from kintag.nn.network import HashedTagger
 from kintag.nn.transformer import FineTuned
-from kintag.runtime.lattices import Latticer, Lattices
+from kintag.runtime.latticer import Latticer
+from kintag.runtime.lattices import Lattices
 from kintag.runtime.pieces import Piecer
-from kintag.settings import LATTICE, Settings, Unit
+from kintag.settings import CONV, HASHED, Settings, Unit
 from kintag.text.hashing import Hasher
 from kintag.text.lexicon import GENERAL, LISTED, Words
 from kintag.text.mentions import label_hashes, learn_mentions
@@ -31,6 +35,7 @@ from kintag.training.resources import Resources
 from kintag.training.vectors import start_tables
 
 KEY_BYTES = 16
+_DILATIONS = (1, 2, 4)
 _RATE, _TABLE_FACTOR = 3e-3, 10 / 3
 # Weight decay, as its total over an epoch, so that corpora of every size forget alike.
 _DECAY, _TABLE_DECAY, _FEWEST_STEPS = 100, 230, 120
@@ -88,12 +93,25 @@ def new_lattice(job: Job, settings: Settings, body: FineTuned | None = None) -> 
     return LatticeTagger(shape, crf=job.crf(settings.head), body=body)
 
 
+def _new_conv(job: Job, reader: Latticer, settings: Settings) -> ConvTagger | None:
+    if settings.encoder != CONV:
+        return None
+    shape = ConvShape(
+        unit=job.data.unit,
+        n_tags=len(job.tagset),
+        n_layers=len(reader.dilations),
+        longest_gram=reader.longest_gram,
+    )
+    return ConvTagger(shape, crf=job.crf(settings.head))
+
+
 def lattice_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe:
-    transformer = None if settings.encoder == LATTICE else load_transformer(job, settings)
+    transformer = None if settings.encoder in HASHED else load_transformer(job, settings)
     settings = transformer.settings if transformer else settings
     piecer = transformer.piecer if transformer else None
     read = read_examples(job, settings, resources, key=public_key(settings.seed), piecer=piecer)
-    tagger = new_lattice(job, settings, transformer.body if transformer else None)
+    body = transformer.body if transformer else None
+    tagger = _new_conv(job, read.reader, settings) or new_lattice(job, settings, body)
     if not job.is_resumed:
         start_tables(tagger.tables, settings, read.reader.hasher, read.examples.windows, job)
     tagger.to(job.device)
@@ -111,9 +129,7 @@ def lattice_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe
     )
 
 
-def recipe_for(
-    tagger: LatticeTagger, read: LatticeExamples, job: Job, settings: Settings
-) -> Recipe:
+def recipe_for(tagger: HashedTagger, read: LatticeExamples, job: Job, settings: Settings) -> Recipe:
     is_alone = tagger.body is None
     batches = read.batches(
         strength_for(job.data.task, len(read.examples.entries)),
@@ -123,7 +139,7 @@ def recipe_for(
     n_epochs = plan.n_lattice_epochs if is_alone else plan.n_epochs
     epochs = settings.epochs or n_epochs(batches.n_positions, batches.per_epoch)
     return Recipe(
-        title="the lattice",
+        title="the convolutional encoder" if settings.encoder == CONV else "the lattice",
         settings=settings.model_copy(update={"epochs": epochs}),
         tagger=tagger,
         reader=read.reader,
@@ -134,13 +150,13 @@ def recipe_for(
     )
 
 
-def _rate(tagger: LatticeTagger, settings: Settings) -> float | None:
+def _rate(tagger: HashedTagger, settings: Settings) -> float | None:
     """Over a transformer, the setting is the transformer's."""
     return settings.learning_rate if tagger.body is None else None
 
 
 def lattice_groups(
-    tagger: LatticeTagger, steps_an_epoch: int, *, rate: float | None = None
+    tagger: HashedTagger, steps_an_epoch: int, *, rate: float | None = None
 ) -> dict[str, Group]:
     rate, steps = rate or _RATE, max(steps_an_epoch, _FEWEST_STEPS)
     tables, elsewhere = trained(tagger.tables), set(trained(tagger.tables, tagger.crf, tagger.body))
@@ -166,7 +182,9 @@ def _reader(
             hashed(WordList.of(resources.listed), LISTED, hasher, job.splitter, shortest=1)
         )
     labels = label_hashes(job.tagset.labels, hasher)
+    n_convolutions = settings.lattice_layers if settings.encoder == CONV else 0
     return Latticer(
+        dilations=tuple(islice(cycle(_DILATIONS), n_convolutions)),
         hasher=hasher,
         window=settings.window,
         longest_gram=settings.longest_gram or 2,

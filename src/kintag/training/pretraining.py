@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from kintag.arrays import IntArray
-from kintag.nn.lattice import LatticeTagger
-from kintag.nn.network import as_tensors
+from kintag.nn.network import HashedTagger, as_tensors
 from kintag.runtime.inputs import Texts
-from kintag.runtime.lattices import Latticer, Lattices
+from kintag.runtime.latticer import Latticer
+from kintag.runtime.lattices import Lattices
 from kintag.text.tagset import UNKNOWN
 from kintag.training.batches import BATCH_TOKENS, Batch, Batches
 from kintag.training.loop import Group, Trainer
@@ -26,7 +26,7 @@ _HEAD_RATE = 3e-3
 
 
 def pretrain(
-    tagger: LatticeTagger,
+    tagger: HashedTagger,
     groups: Callable[[int], dict[str, Group]],
     reader: Latticer,
     texts: Sequence[str],

@@ -10,7 +10,7 @@ import torch
 from kintag.nn.network import TorchNetwork
 from kintag.render.progress import Reporter
 from kintag.runtime.decoder import Decoder
-from kintag.runtime.lattices import Latticer
+from kintag.runtime.latticer import Latticer
 from kintag.runtime.pipeline import Pipeline
 from kintag.settings import GRAPH_OPTIONS, Settings
 from kintag.text.tagset import TagSet

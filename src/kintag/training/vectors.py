@@ -12,7 +12,7 @@ from torch import Tensor
 from kintag.arrays import FloatArray, HashArray
 from kintag.errors import KintagError
 from kintag.formats.word2vec import read_vectors
-from kintag.nn.lattice import Tables
+from kintag.nn.tables import Tables
 from kintag.runtime.lattices import Lattices
 from kintag.settings import Settings
 from kintag.text.hashing import FORM, Hasher

@@ -11,7 +11,7 @@ from kintag.formats.output import check_new_folder
 from kintag.render.progress import Reporter
 from kintag.runtime.edition import Edition
 from kintag.runtime.folder import SPLITTER, TRANSITIONS, WEIGHTS, ModelFolder
-from kintag.runtime.lattices import Latticer
+from kintag.runtime.latticer import Latticer
 from kintag.runtime.manifest import FORMAT_VERSION, Manifest, Voting
 from kintag.runtime.tagger import Tagger
 from kintag.scoring.counts import f1_of, tally

@@ -60,10 +60,11 @@ class ConvTagger(nn.Module):
         kept = torch.cat([kept, kept.new_zeros(1)])
         identities = summed(tables.tokens, forms)
         parts = [identities, summed(tables.kinds, kinds), summed(tables.grams, grams).flatten(1)]
-        states = self.token_input(self.input_dropout(torch.cat(parts, -1)))
+        # (1, tokens, width): with two axes, a product would export as one that isn't quantized.
+        states = self.token_input(self.input_dropout(torch.cat(parts, -1)[None]))
         for i, layer in enumerate(self.layers):
-            local = layer(rows_of(self.norms[i](states), around[i]).flatten(1))
+            local = layer(rows_of(self.norms[i](states)[0], around[i]).flatten(1)[None])
             states = states + self.dropout(local.relu())
-        vectors = self.norms[-1](rows_of(states, kept))
+        vectors = self.norms[-1](rows_of(states[0], kept))
         keys = keys_of(self.context_key(vectors), rows_of(identities, kept))
         return self.head(self.dropout(vectors))[:-1], vectors[:-1], keys[:-1]

@@ -8,7 +8,7 @@ from kintag import api, settings
 from kintag.cli import options as o
 from kintag.cli.printing import emit, show_description, show_json
 from kintag.errors import KintagError
-from kintag.formats.folders import is_model
+from kintag.formats.models import is_model
 from kintag.formats.output import check_output
 from kintag.formats.reading import read_corpus
 from kintag.formats.remarks import UNREVIEWED

@@ -10,20 +10,16 @@ from kintag.document import Document
 from kintag.errors import InputError, Place
 from kintag.formats import arrow, brat
 from kintag.formats.corpus import GROUP, Stream
+from kintag.formats.models import is_model
 from kintag.settings import Reading
 
 Opener = Callable[[Path, Reading], Stream]
-MODEL_FILES = ("kintag.json", "memory.sqlite")
 
 _HIDDEN = re.compile(rf"(?i)[.~].*|__MACOSX|Thumbs\.db|desktop\.ini|.*(~|\{brat.REVIEWED}|\.conf)")
 _NOT_DATA = re.compile(
     r"(?i:readme|licen[cs]e|copying)(\..*)?|NOTICE|(?i:.*\.(bak|orig|tmp|py|sh|ipynb|ya?ml|toml|png|jpe?g))"
 )
 _PROSE = (".md", ".rst")  # can be tagged, but holds no labels
-
-
-def is_model(path: Path) -> bool:
-    return any((path / name).exists() for name in MODEL_FILES)
 
 
 def read(folder: Path, reading: Reading, open_file: Opener) -> Stream:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from kintag.errors import KintagError
-from kintag.formats.folders import MODEL_FILES, is_model
+from kintag.formats.models import is_part_of_model
 from kintag.formats.source import STDIN, StrPath
 
 
@@ -27,10 +27,7 @@ def check_output(path: Path | None, inputs: Iterable[StrPath] = ()) -> None:
             theirs = os.fstat(0) if source == STDIN else Path(source).stat()
             if os.path.samestat(own, theirs):
                 raise KintagError(f"{path} is the input. Choose another name for the output.")
-    parts = path.resolve().parents
-    if (path.name.startswith(MODEL_FILES) and is_model(parts[0])) or (
-        len(parts) > 2 and parts[1].name == "builds" and is_model(parts[2])
-    ):
+    if is_part_of_model(path):
         raise KintagError(f"{path} is part of a model. Choose another name for the output.")
 
 

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from kintag.document import Document
 from kintag.errors import KintagError, ModelError
+from kintag.formats.models import BUILDS, MANIFEST, STORE
 from kintag.memory.corrections import CorrectionStore
 from kintag.memory.database import Database
 from kintag.memory.labels import LabelStore
@@ -19,7 +20,6 @@ from kintag.memory.terms import TermStore
 from kintag.runtime import checksums
 from kintag.runtime.manifest import BUILD_NAME, FIRST_CHECKED, FORMAT_VERSION, Manifest
 
-MANIFEST, STORE, BUILDS = "kintag.json", "memory.sqlite", "builds"
 # In a build:
 WEIGHTS, SPLITTER, TRANSITIONS = "weights.safetensors", "splitter.npz", "transitions.npy"
 DRAFT = f"{MANIFEST}.part"

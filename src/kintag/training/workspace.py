@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kintag.errors import KintagError, ModelError
-from kintag.runtime.folder import BUILDS, DRAFT, STORE, ModelFolder
+from kintag.formats.models import BUILDS, STORE
+from kintag.runtime.folder import DRAFT, ModelFolder
 from kintag.runtime.manifest import BUILD_NAME
 
 

@@ -8,9 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kintag.errors import ModelError, reason_of
+from kintag.formats.models import BUILDS, MANIFEST, STORE
 from kintag.formats.source import StrPath
 from kintag.render.progress import Reporter
-from kintag.runtime.folder import BUILDS, MANIFEST, STORE, ModelFolder
+from kintag.runtime.folder import ModelFolder
 from kintag.workflows.card import CARD
 
 PREFIX = "hf:"

@@ -10,10 +10,11 @@ import numpy as np
 from kintag.document import Document, Span, labels_in
 from kintag.formats import remarks
 from kintag.formats.corpus import Corpus
+from kintag.formats.models import STORE
 from kintag.render.marks import stretches
 from kintag.runtime.build import Build
 from kintag.runtime.edition import Edition
-from kintag.runtime.folder import STORE, ModelFolder
+from kintag.runtime.folder import ModelFolder
 from kintag.runtime.network import available_cores
 from kintag.scoring.scores import mention_key, mentions
 from kintag.text.duplicates import exact_key, near_key

@@ -8,7 +8,7 @@ import pytest
 import tiny
 
 import kintag
-from kintag.render.marks import colour_index
+from kintag.render.marks import HUES, colour_index
 from kintag.web import schemas
 
 TEXT = "🙂 Trip at Elm Yard.\r\n"
@@ -53,6 +53,7 @@ def test_a_correction_is_added_listed_downloaded_and_removed(application, tagger
         "EVENT",
         colour_index("EVENT", 6),
     )
+    assert described["hues"] == [[*HUES.values()][colour] for colour in described["colours"]]
 
     assert call.reviewing("DELETE", f"/memory/{correction.id}").status_code == 204
     assert answer() == before

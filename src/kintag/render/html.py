@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import Protocol
 
-from kintag.render.marks import Mark, around, colour_index, stretches
+from kintag.render.marks import HUES, Mark, around, colour_index, colour_of, stretches
 
 _UNNAMED = "WORD"  # every span of a segmentation has this label, so it is not shown
-_HUES = (185, 130, 48, 305, 220, 0)  # the terminal's colours, in its order
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STYLE = """
 :root{color-scheme:light dark;--faint:#8883;--dim:#777}
@@ -67,8 +66,8 @@ def highlight(text: str, spans: Sequence[Answer]) -> str:
 
 
 def mark(stretch: str, label: str, score: float | None = None) -> str:
-    shade, colour = divmod(colour_index(label, 2 * len(_HUES)), len(_HUES))
-    style = f"background:hsl({_HUES[colour] + 20 * shade} 80% {87 - 7 * shade}%);color:#111"
+    hue, shade = HUES[colour_of(label)], colour_index(label, 2 * len(HUES)) // len(HUES)
+    style = f"background:hsl({hue + 20 * shade} 80% {87 - 7 * shade}%);color:#111"
     title = "" if score is None else f' title="confidence {score:.2f}"'
     small = "font-weight:600;margin-left:.35em;user-select:none"
     name = f'<small style="{small}"><bdi>{escape(label)}</bdi></small>'

@@ -4,6 +4,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
+# A terminal's colours, and their hues on a page.
+HUES = {"cyan": 185, "green": 130, "yellow": 48, "magenta": 305, "blue": 220, "red": 0}
 _SEED = 4977  # with which PER, ORG, LOC and MISC all get different colours
 _CONTEXT = 40  # characters shown on either side of a mention
 
@@ -34,5 +36,9 @@ def around(text: str, start: int, end: int) -> tuple[str, str]:
     return before, text[end : end + _CONTEXT] + ("…" if len(text) > end + _CONTEXT else "")
 
 
-def colour_index(label: str, n_colours: int) -> int:
+def colour_index(label: str, n_colours: int = len(HUES)) -> int:
     return zlib.crc32(label.encode(errors="replace"), _SEED) % n_colours
+
+
+def colour_of(label: str) -> str:
+    return [*HUES][colour_index(label)]

@@ -7,9 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from kintag.render.marks import Mark, around, colour_index, stretches
+from kintag.render.marks import Mark, around, colour_of, stretches
 
-_COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -23,7 +22,7 @@ def printable(text: str) -> str:
 
 
 def labelled(text: str, label: str) -> Text:
-    colour = _COLOURS[colour_index(label, len(_COLOURS))]
+    colour = colour_of(label)
     return Text.assemble(
         (f"[{printable(text)}", f"bold {colour}"), (f" {printable(label)}]", colour)
     )

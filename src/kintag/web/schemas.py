@@ -88,6 +88,7 @@ class ModelInfo(_Strict):
     unit: Unit
     labels: list[str]
     colours: list[int] = Field(description="Each label's place among a terminal's six colours.")
+    hues: list[int] = Field(description="Those colours' hues, in degrees.")
     memory: MemoryMode
     max_characters: int
 

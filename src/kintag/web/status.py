@@ -4,13 +4,11 @@ from fastapi import FastAPI, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from kintag.render.marks import colour_index
+from kintag.render.marks import HUES, colour_index, colour_of
 from kintag.runtime.tagger import Tagger
 from kintag.web.limits import Limits
 from kintag.web.metrics import Metrics
 from kintag.web.schemas import Health, ModelInfo
-
-_N_COLOURS = 6  # as a terminal has
 
 
 def add_routes(app: FastAPI, tagger: Tagger, metrics: Metrics, limits: Limits) -> None:
@@ -22,7 +20,8 @@ def add_routes(app: FastAPI, tagger: Tagger, metrics: Metrics, limits: Limits) -
             task=tagger.task,
             unit=tagger.unit,
             labels=labels,
-            colours=[colour_index(label, _N_COLOURS) for label in labels],
+            colours=[colour_index(label) for label in labels],
+            hues=[HUES[colour_of(label)] for label in labels],
             memory=tagger.memory_mode,
             max_characters=limits.text_characters,
         )

@@ -6,8 +6,7 @@ import { model, textLanguage } from "./model.js";
 import { wholeGraphemes } from "./offsets.js";
 
 const UNSURE = 0.8;
-const HUES = [185, 130, 48, 305, 220, 0]; // the terminal's colours, in its order
-const N_SHADES = 3; // to tell apart labels that share one
+const N_SHADES = 3; // to tell apart labels that share a hue
 
 export const percent = (share) => Math.floor(100 * share + 1e-6);
 
@@ -17,9 +16,9 @@ export function coloured(node, label) {
   node.classList.add("coloured");
   node.classList.toggle("grey", place < 0);
   if (place >= 0) {
-    const colour = model.colours[place];
-    const nBefore = model.colours.filter((own, i) => own === colour && i < place).length;
-    node.style.setProperty("--hue", HUES[colour]);
+    const hue = model.hues[place];
+    const nBefore = model.hues.filter((own, i) => own === hue && i < place).length;
+    node.style.setProperty("--hue", hue);
     node.style.setProperty("--shade", nBefore % N_SHADES);
   }
   return node;

@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { byId } from "./dom.js";
 import { say } from "./language.js";
 
-export const model = { task: "ner", unit: "word", labels: [], colours: [] };
+export const model = { task: "ner", unit: "word", labels: [], hues: [] };
 
 export async function refreshModel() {
   Object.assign(model, await api.describe());

@@ -1,5 +1,6 @@
 """The kintag command."""
 
+import gc
 import io
 import sys
 
@@ -20,6 +21,8 @@ from kintag.cli import (
 )
 from kintag.errors import KintagError
 from kintag.render.progress import Reporter
+
+_YOUNG_OBJECTS = 20_000  # between collections; Python's own is 700 to 2,000
 
 app = typer.Typer(
     help="Tag entities, Chinese words and parts of speech, with the examples behind each answer.",
@@ -46,6 +49,9 @@ app.add_typer(terms.app, name="terms")
 
 
 def main() -> None:
+    # Modules stay to the end and documents have no cycles, so searching them for any is wasted.
+    gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

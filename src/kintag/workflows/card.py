@@ -16,7 +16,12 @@ _JOBS: dict[Task, str] = {
 
 def card(manifest: Manifest, labels: Sequence[str], findings: Sequence[str], privacy: str) -> str:
     parts = ["a pretrained transformer"] * bool(manifest.framing)
-    parts += ["a FLAT-ERP lattice"] * bool(manifest.hashing)
+    if manifest.hashing:
+        parts += [
+            "convolutions over hashed tokens"
+            if manifest.hashing.dilations
+            else "a FLAT-ERP lattice"
+        ]
     licences = ["The transformer keeps its own licence."] * bool(manifest.framing)
     if manifest.hashing and manifest.unit == "character":
         licences.append("It may hold data derived from jieba (MIT) and OpenCC (Apache-2.0).")

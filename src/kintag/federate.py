@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kintag.api import load
+from kintag.api import folder_of, load
 from kintag.errors import KintagError, needs_extra
 from kintag.formats.source import StrPath
 from kintag.render.progress import Reporter
@@ -73,14 +73,14 @@ def simulate(
     if len(devs) > 1 and (sites is not None or len(devs) != n_sites):
         raise KintagError("Give --dev once, or once for each site's file.")
 
-    def folder_of(number: int) -> Path:
+    def site_folder(number: int) -> Path:
         check_output(path := folder / f"site-{number + 1}")
         return path
 
     if sites is None:
         devs = devs * (n_sites // len(devs)) if devs else [None] * n_sites
         shares = [
-            gather([file], its_dev, reading, previous=folder_of(i), reporter=reporter)
+            gather([file], its_dev, reading, previous=site_folder(i), reporter=reporter)
             for i, (file, its_dev) in enumerate(zip(files, devs, strict=True))
         ]
         golds = [share.dev for share in shares]
@@ -89,7 +89,7 @@ def simulate(
         shares, golds = deal(whole, sites, seed=settings.seed), [whole.dev] * sites
     holdings = {}
     for i, (share, gold) in enumerate(zip(shares, golds, strict=True)):
-        Inheritance.of(path := folder_of(i), None).check(share.task)
+        Inheritance.of(path := site_folder(i), None).check(share.task)
         resources = gather_resources(own, share, reading, Reporter(quiet=quiet or i > 0))
         holdings[path.name] = Holding(share, resources, gold)
     if paper:
@@ -169,6 +169,7 @@ def join(
     (opened, settings), (reading, own) = _open(kit, wait), _own(options)
     opened.check_is_site()
     folder, reporter = Path(output), Reporter(quiet=quiet)
+    corrections_from = corrections_from and folder_of(corrections_from)
     data, resources, inheritance = gather_inputs(
         files, dev, folder, corrections_from, reading=reading, settings=own, reporter=reporter
     )

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from kintag import KintagError
+from kintag.federate import DAYS
 from kintag.federated import kits as kits_module
 from kintag.federated.flare import provision
 from kintag.federated.flare.provision import renew_kits, write_kits
@@ -17,7 +18,9 @@ SETTINGS = {"epochs": 3, "note": "电网"}
 
 def init(folder, sites=("north", "北京"), **options):
     return write_kits(
-        folder, sites, **{"host": "localhost", "port": 8002, "settings": SETTINGS} | options
+        folder,
+        sites,
+        **{"host": "localhost", "port": 8002, "settings": SETTINGS, "days": DAYS} | options,
     )
 
 
@@ -126,7 +129,7 @@ def test_a_full_disk_leaves_everything_as_it_was(folder, tmp_path, monkeypatch):
     with pytest.raises(KintagError, match="No space"):
         init(tmp_path / "new" / "kits")
     with pytest.raises(KintagError, match="No space"):
-        renew_kits(folder)
+        renew_kits(folder, days=DAYS)
     assert list(tmp_path.iterdir()) == [folder]
     assert contents(folder) == before
 
@@ -190,12 +193,12 @@ def test_renewing_revives_expired_kits_and_keeps_the_rest(folder, days_pass):
 
 def test_renewing_spares_a_kit_in_use_and_a_stranger(folder, tmp_path):
     with Kit.open(folder / "north").held(), pytest.raises(KintagError, match="Another process"):
-        renew_kits(folder)
+        renew_kits(folder, days=DAYS)
     shutil.rmtree(folder / "north")
     init(tmp_path / "other", ["north"])[1].path.rename(folder / "north")
     before = contents(folder)
     with pytest.raises(KintagError, match="not this federation's"):
-        renew_kits(folder)
+        renew_kits(folder, days=DAYS)
     with pytest.raises(KintagError, match="holds no kit named"):
-        renew_kits(folder / COORDINATOR)
+        renew_kits(folder / COORDINATOR, days=DAYS)
     assert contents(folder) == before

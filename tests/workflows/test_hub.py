@@ -6,6 +6,7 @@ import pytest
 from tiny import found, marked
 
 import kintag
+from kintag import federate
 from kintag.runtime.folder import ModelFolder
 from kintag.workflows.card import card
 
@@ -44,6 +45,13 @@ def test_a_path_or_a_bad_name_never_becomes_a_request(requests, name):
     with pytest.raises(kintag.ModelError, match=r"no such folder|not a Hugging Face model name"):
         kintag.load(name)
     assert requests == []
+
+
+def test_a_site_takes_corrections_from_the_hub(requests, write, tmp_path):
+    _, kit, *_ = federate.init(["a", "b", "c"], output=tmp_path / "kits")
+    with pytest.raises(kintag.InputError, match="empty"):  # before it would connect
+        federate.join(kit, write(""), output=tmp_path / "site", corrections_from="hf:grid/faults")
+    assert requests == ["grid/faults"]
 
 
 def test_an_export_has_a_card_that_the_hub_reads(exported, ner):

@@ -11,21 +11,11 @@ from kintag.cli import options as o
 from kintag.cli import printing
 from kintag.cli.options import given, setting
 from kintag.render.progress import Reporter
-from kintag.settings import Federation, Positions
+from kintag.settings import Federation
 
 app = typer.Typer(help="Train across sites that keep their text.", no_args_is_help=True)
 
 _AGREED, _OWN = "Agreed among the sites", "A site's own"
-Epochs = Annotated[int | None, setting("epochs", _AGREED, Federation)]
-LocalSteps = Annotated[int | None, setting("local_steps", _AGREED, Federation)]
-Batch = Annotated[int | None, setting("batch", _AGREED, Federation)]
-LeastCount = Annotated[int | None, setting("least_count", _AGREED, Federation)]
-Epsilon = Annotated[float | None, setting("epsilon", _AGREED, Federation)]
-Delta = Annotated[float | None, setting("delta", _AGREED, Federation)]
-Seed = Annotated[int | None, setting("seed", _AGREED)]
-GeneralLexicon = Annotated[bool | None, setting("general_lexicon", _AGREED)]
-Layers = Annotated[int | None, setting("lattice_layers", _AGREED)]
-PositionKind = Annotated[Positions | None, setting("positions", _AGREED)]
 Lexicon = Annotated[list[str] | None, setting("lexicon", _OWN)]
 LexiconEncoding = Annotated[str | None, setting("lexicon_encoding", _OWN)]
 Mentions = Annotated[bool | None, setting("mentions", _OWN)]
@@ -36,6 +26,7 @@ Wait = Annotated[float, Option(help="Seconds to wait for a party that is missing
 
 @app.command()
 @o.reads(*o.LABELS, "task")
+@o.takes_all(Federation, _AGREED)
 def simulate(
     files: Annotated[list[str], Argument(help="One for each site, or any with --sites.")],
     output: Annotated[Path, Option("-o", "--output", help="Gets site-1, site-2 and so on.")],
@@ -49,16 +40,6 @@ def simulate(
     ] = False,
     as_json: o.Json = False,
     quiet: o.Quiet = False,
-    epochs: Epochs = None,
-    local_steps: LocalSteps = None,
-    batch: Batch = None,
-    least_count: LeastCount = None,
-    epsilon: Epsilon = None,
-    delta: Delta = None,
-    seed: Seed = None,
-    general_lexicon: GeneralLexicon = None,
-    lattice_layers: Layers = None,
-    positions: PositionKind = None,
     lexicon: Lexicon = None,
     lexicon_encoding: LexiconEncoding = None,
     mentions: Mentions = None,
@@ -79,25 +60,19 @@ def simulate(
 
 
 @app.command()
+@o.takes_all(Federation, _AGREED)
 def init(
     sites: Annotated[list[str], Argument(help="A name for each site.")],
     output: Annotated[Path, Option("-o", "--output", help="A new folder for the kits.")],
     host: Annotated[str, Option(help="How the sites reach the coordinator.")] = "localhost",
     port: Annotated[int, Option(help="The coordinator's one TCP port.")] = federate.PORT,
     days: Days = federate.DAYS,
-    epochs: Epochs = None,
-    local_steps: LocalSteps = None,
-    batch: Batch = None,
-    least_count: LeastCount = None,
-    epsilon: Epsilon = None,
-    delta: Delta = None,
-    seed: Seed = None,
-    general_lexicon: GeneralLexicon = None,
-    lattice_layers: Layers = None,
-    positions: PositionKind = None,
+    **agreed: Any,
 ) -> None:
     """Write a kit for the coordinator and for each site."""
-    _show_kits(federate.init(**given(locals())))
+    _show_kits(
+        federate.init(sites, output=output, host=host, port=port, days=days, **given(agreed))
+    )
 
 
 @app.command()

@@ -83,14 +83,30 @@ def reads(*names: str) -> Callable[[Command], Command]:
         if name == "format":
             known = f"One of {', '.join(get_args(settings.Format))}. {field.description}"
             option = Option("--from", metavar="FORMAT", help=known, rich_help_panel="Reading files")
-        annotation: Any = Annotated[kind, option]
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        return inspect.Parameter(name, keyword, default=field.default, annotation=annotation)
+        return _parameter(name, kind, option, field.default)
 
+    return _adding([*map(parameter, names)])
+
+
+def takes_all(of: type[BaseModel], panel: str) -> Callable[[Command], Command]:
+    """The same for every field of these settings. One that is not given arrives as None."""
+    kinds: dict[str, Any] = {name: field.annotation for name, field in of.model_fields.items()}
+    return _adding(
+        [_parameter(name, kind | None, setting(name, panel, of)) for name, kind in kinds.items()]
+    )
+
+
+def _parameter(name: str, kind: Any, option: Any, default: object = None) -> inspect.Parameter:
+    annotation: Any = Annotated[kind, option]
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, keyword, default=default, annotation=annotation)
+
+
+def _adding(parameters: list[inspect.Parameter]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         signature = inspect.signature(command)
-        *own, _ = signature.parameters.values()
-        added = signature.replace(parameters=[*own, *map(parameter, names)])
+        own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+        added = signature.replace(parameters=[*own, *parameters])
         command.__signature__ = added  # type: ignore[attr-defined]
         return command
 

@@ -10,6 +10,7 @@ from safetensors.numpy import save_file
 
 from kintag.arrays import FloatArray
 from kintag.federated.plan import Profile
+from kintag.formats.output import new_file
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +34,9 @@ class Record:
             "profiles": {name: asdict(profile) for name, profile in self.profiles.items()},
             "is_released": self.is_released,
         }
-        draft = path.with_suffix(".part")
-        save_file(self.arrays, draft, {"fingerprint": self.fingerprint, "site": json.dumps(state)})
-        draft.replace(path)
+        metadata = {"fingerprint": self.fingerprint, "site": json.dumps(state)}
+        with new_file(path) as draft:
+            save_file(self.arrays, draft, metadata)
 
     @classmethod
     def load(cls, path: Path) -> Self | None:

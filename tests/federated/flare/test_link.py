@@ -44,7 +44,9 @@ answer(kit, handle, until=lambda: asked[-1] == b"last", wait=120, reporter=Repor
 @pytest.fixture
 def init(tmp_path, port):
     def init(*sites, name="our 工具 kits"):
-        return write_kits(tmp_path / name, sites, host="localhost", port=port, settings={})
+        return write_kits(
+            tmp_path / name, sites, host="localhost", port=port, settings={}, days=360
+        )
 
     return init
 

@@ -29,7 +29,7 @@ def write_kits(
     host: str,
     port: int,
     settings: Mapping[str, Any],
-    days: int = 360,
+    days: int,
 ) -> list[Kit]:
     """Start a federation: a folder a party under `output`. The coordinator's kit comes first."""
     host = host.lower()
@@ -62,7 +62,7 @@ def write_kits(
     return [Kit.read(kit.path) for kit in kits]
 
 
-def renew_kits(folder: Path, *, days: int = 360) -> list[Kit]:
+def renew_kits(folder: Path, *, days: int) -> list[Kit]:
     """Give every party of the federation in `folder` new certificates, and end the old ones' use.
 
     Only the coordinator's kit has to be there. Other files in a kit stay as they are.

@@ -19,6 +19,7 @@ from kintag.settings import MemoryMode, Reading, Scheme, Settings, Target, Task,
 from kintag.training.data import gather
 from kintag.training.inheritance import Inheritance
 from kintag.training.inputs import gather_inputs
+from kintag.training.torchrun import teamwork
 from kintag.training.workspace import check_output
 from kintag.workflows import auditing, evaluation, exporting, hub, reporting, suggesting
 from kintag.workflows.auditing import Finding
@@ -155,16 +156,17 @@ def train(
     **options: Any,
 ) -> Tagger:
     """Train on labelled files and save the model. Options are fields of `Settings` or `Reading`."""
-    reading, settings = split_options(options)
-    folder, reporter = Path(output), Reporter(quiet=quiet)
-    corrections_from = corrections_from and folder_of(corrections_from)
-    data, resources, inheritance = gather_inputs(
-        files, dev, folder, corrections_from, reading=reading, settings=settings, reporter=reporter
-    )
-    with needs_extra("train"):
-        from kintag.training.run import train_model
+    folder = Path(output)
+    with teamwork(quiet=quiet) as (team, reporter):
+        reading, settings = split_options(options)
+        earlier = corrections_from and folder_of(corrections_from)
+        inputs = gather_inputs(
+            files, dev, folder, earlier, reading=reading, settings=settings, reporter=reporter
+        )
+        with needs_extra("train"):
+            from kintag.training.run import train_model
 
-        train_model(data, resources, inheritance, settings, resume=resume, reporter=reporter)
+            train_model(*inputs, settings, resume=resume, reporter=reporter, team=team)
     return Tagger(folder, memory=None, threads=settings.threads)
 
 

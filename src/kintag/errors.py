@@ -41,6 +41,10 @@ class ModelError(KintagError):
     """A model folder or a pretrained model that can't be used."""
 
 
+class EchoedError(KintagError):
+    """Another process of the same run failed, and a process on this machine says why."""
+
+
 def reason_of(error: Exception) -> str:
     """The first line of another library's message."""
     return next((line.strip() for line in str(error).splitlines() if line.strip()), repr(error))

@@ -19,7 +19,7 @@ from kintag.cli import (
     tagging,
     terms,
 )
-from kintag.errors import KintagError
+from kintag.errors import EchoedError, KintagError
 from kintag.render.progress import Reporter
 
 _YOUNG_OBJECTS = 20_000  # between collections; Python's own is 700 to 2,000
@@ -56,6 +56,8 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="kintag")
+    except EchoedError:  # were this process to fail, torchrun would kill the one that explains
+        return
     except KintagError as error:
         Reporter().note(str(error))
         sys.exit(1)

@@ -49,8 +49,9 @@ class Checkpoint:
                 metadata = file.metadata()
                 if metadata["fingerprint"] != self.fingerprint:
                     raise KintagError(
-                        "The interrupted run had other data or settings. Repeat its command "
-                        "with --resume, or leave --resume out to start again."
+                        "The interrupted run had other data or settings, or another number of "
+                        "processes. Repeat its command with --resume, or leave --resume out to "
+                        "start again."
                     )
                 for key in list(file.keys()):
                     part, _, name = key.partition(":")
@@ -62,4 +63,5 @@ class Checkpoint:
         trainer.load_weights(parts["weights"])
         trainer.load_moments(parts["moments"])
         trainer.load_anchors(parts["anchors"])
+        trainer.team.exchange()  # or the leader might replace the file before another has read it
         return Best(**state, weights=parts["best"])

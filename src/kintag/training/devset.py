@@ -23,7 +23,7 @@ class DevSet:
         self._unannotated = [data.unannotated(document) for document in data.dev]
 
     def scores_of(self, batches: Sequence[Batch]) -> FloatArray:
-        scores = np.empty((len(self.prepared.offsets), len(self.pipeline.tagset)), dtype=np.float32)
+        scores = np.zeros((len(self.prepared.offsets), len(self.pipeline.tagset)), dtype=np.float32)
         for batch in batches:
             scores[batch.tokens] = batch.outputs["scores"]
         return scores

@@ -50,7 +50,7 @@ def run_epochs(
                     line += f", dev {100 * score:.2f}"
             is_last = best.stopped or trainer.step == trainer.n_steps
             wait = max(save_cost / _SAVE_SHARE, _SAVE_EVERY if place else 0)
-            if is_last or time.monotonic() - saved_at >= wait:
+            if trainer.team.leads and (is_last or time.monotonic() - saved_at >= wait):
                 started = time.monotonic()
                 checkpoint.save(trainer, best)
                 saved_at = time.monotonic()

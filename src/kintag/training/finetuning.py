@@ -8,7 +8,6 @@ import torch
 
 from kintag.nn.layers import layer_stack
 from kintag.nn.transformer import FineTuned, TransformerTagger
-from kintag.render.progress import Reporter
 from kintag.runtime.inputs import Windows
 from kintag.runtime.pieces import Piecer
 from kintag.settings import Settings
@@ -42,11 +41,12 @@ class Transformer:
             "head": Group(trained(self.body.shapes, self.body.head), _HEAD_RATE),
         }
 
-    def cache(self, reporter: Reporter, parts: Sequence[Windows]) -> None:
+    def cache(self, job: Job, parts: Sequence[Windows]) -> None:
         body = self.body
         if not body.n_frozen:
             return
         cache, device = body.eval().start_cache(), next(body.parameters()).device
+        parts, reporter = [job.team.share_of(windows) for windows in parts], job.reporter
         total = sum(int(windows.lengths.sum()) for windows in parts)
         with reporter.progress(f"Running the {body.n_frozen} lower layers once", total) as advance:
             for windows in parts:
@@ -93,6 +93,7 @@ def transformer_recipe(job: Job, settings: Settings) -> Recipe:
         size=BATCH_SUBWORDS,
         seed=settings.seed,
         also_allowed=examples.also_allowed,
+        team=job.team,
     )
     chosen = {
         "head": head,
@@ -108,5 +109,5 @@ def transformer_recipe(job: Job, settings: Settings) -> Recipe:
         batches=batches,
         groups=transformer.groups() | {"crf": Group(trained(tagger.crf), CRF_RATE)},
         loss=partial(tagging_loss, tagger),
-        prepare=partial(transformer.cache, job.reporter),
+        prepare=partial(transformer.cache, job),
     )

@@ -32,6 +32,7 @@ from kintag.training.noise import Noise, Strength, strength_for
 from kintag.training.pretraining import pretrain
 from kintag.training.recipe import CRF_RATE, Job, Recipe, trained
 from kintag.training.resources import Resources
+from kintag.training.team import ALONE, Team
 from kintag.training.vectors import start_tables
 
 KEY_BYTES = 16
@@ -48,7 +49,13 @@ class LatticeExamples:
     as_terms: Words
 
     def batches(
-        self, strength: Strength, *, size: int, seed: int, fewest: int = FEWEST_BATCHES
+        self,
+        strength: Strength,
+        *,
+        size: int,
+        seed: int,
+        fewest: int = FEWEST_BATCHES,
+        team: Team = ALONE,
     ) -> Batches:
         lattices, tags = self.examples.windows, self.examples.entries["tag"]
         noise = Noise(lattices, self.as_terms, self.reader.hasher, strength)
@@ -59,6 +66,7 @@ class LatticeExamples:
             seed=seed,
             fewest=fewest,
             also_allowed=self.examples.also_allowed,
+            team=team,
         )
 
 
@@ -125,7 +133,7 @@ def lattice_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe
         recipe,
         title=f"the lattice over {transformer.title}",
         groups=recipe.groups | transformer.groups(),
-        prepare=partial(transformer.cache, job.reporter),
+        prepare=partial(transformer.cache, job),
     )
 
 
@@ -135,6 +143,7 @@ def recipe_for(tagger: HashedTagger, read: LatticeExamples, job: Job, settings: 
         strength_for(job.data.task, len(read.examples.entries)),
         size=BATCH_TOKENS if is_alone else BATCH_SUBWORDS,
         seed=settings.seed,
+        team=job.team,
     )
     n_epochs = plan.n_lattice_epochs if is_alone else plan.n_epochs
     epochs = settings.epochs or n_epochs(batches.n_positions, batches.per_epoch)

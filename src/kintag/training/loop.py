@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from kintag.errors import KintagError
+from kintag.training.averaging import average, start_alike
+from kintag.training.team import ALONE, Team
 
 Batch = TypeVar("Batch")
 _WARM_UP = 0.08  # share of the steps
@@ -33,7 +35,10 @@ class Group:
 
 
 class Trainer(Generic[Batch]):
-    """Batches, dropout and the learning rate all follow from the seed and the step."""
+    """Batches, dropout and the learning rate all follow from the seed and the step.
+
+    In a team, each process has its own part of a batch, and all take the same step.
+    """
 
     def __init__(
         self,
@@ -43,13 +48,18 @@ class Trainer(Generic[Batch]):
         *,
         n_steps: int,
         seed: int,
+        team: Team = ALONE,
     ) -> None:
         self.module = module
         self.groups = {name: group for name, group in groups.items() if group.parameters}
         self.batch = batches  # step -> batch
         self.n_steps = n_steps
         self.step = 0
+        self.team = team
         self._seed = seed
+        if team.size > 1:
+            every = [*module.parameters(), *self._trained(False), *self._trained(True)]
+            start_alike(list(dict.fromkeys(every)), team)
         self._optimisers = {name: _optimiser(group) for name, group in self.groups.items()}
         self._anchors = {
             f"{name}/{i}": parameter.data.clone()
@@ -59,9 +69,13 @@ class Trainer(Generic[Batch]):
         }
 
     def gradients(self, *objectives: Callable[[], Tensor]) -> float:
-        """Leave the gradient of the objectives' sum on the parameters, and return its value."""
+        """Leave the gradient of the objectives' sum on the parameters, and return its value.
+
+        In a team, both are the mean over the processes.
+        """
         self.module.train()
-        torch.manual_seed(int(np.random.SeedSequence([self._seed, self.step]).generate_state(1)[0]))
+        seeds = np.random.SeedSequence([self._seed, self.step, self.team.rank])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))
         for group in self.groups.values():
             for parameter in group.parameters:
                 if not group.are_tables:
@@ -77,7 +91,13 @@ class Trainer(Generic[Batch]):
                 raise DivergedError("Training diverged. Try a lower --learning-rate.")
             loss.backward()
             total += loss.item()
+        if self.team.size > 1:
+            return average(self._trained(False), self._trained(True), total, self.team)
         return total
+
+    def _trained(self, are_tables: bool) -> list[nn.Parameter]:
+        groups = (group for group in self.groups.values() if group.are_tables == are_tables)
+        return [parameter for group in groups for parameter in group.parameters]
 
     def apply(self) -> None:
         """Move each group along the gradient that its parameters hold, and end the step."""

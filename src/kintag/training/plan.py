@@ -5,8 +5,11 @@ from typing import Any
 import torch
 
 from kintag.errors import KintagError
+from kintag.nn.devices import checked_device
+from kintag.runtime.network import available_cores
 from kintag.settings import Settings
 from kintag.training.encoders import CHINESE
+from kintag.training.team import ALONE, Team
 
 _CPU_LAYERS = {CHINESE: 6}  # half the cost, and no worse at segmenting
 _CPU_PARAMETERS = 22e6  # trained at most: all of a small encoder, three layers of a base one
@@ -15,16 +18,28 @@ _FEWEST_STEPS = 200
 _LATTICE_TOKENS_SEEN, _FEWEST_LATTICE_STEPS = 4_000_000, 400
 
 
-def device_of(settings: Settings) -> torch.device:
+def device_of(settings: Settings, team: Team = ALONE) -> torch.device:
+    """In a team, each of a machine's processes takes a GPU of its own."""
     name = settings.device or ("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise KintagError(
-            f'The device "{name}" is not available here. Try --device cpu.'
-        ) from error
+    if team.local_size > 1 and name.startswith("cuda"):
+        n_gpus = torch.cuda.device_count()
+        if name != "cuda" or n_gpus < team.local_size:
+            raise KintagError(
+                f"{team.local_size} processes need a GPU each, and this machine has {n_gpus}. "
+                "Pass --device cuda with no more processes than that, or --device cpu."
+            )
+        name = f"cuda:{team.local_rank}"
+    device = checked_device(name)
+    if team.size > 1 and device.type == "cuda" and device.index is not None:
+        torch.cuda.set_device(device)  # NCCL would otherwise take memory on the first GPU
     return device
+
+
+def threads_of(settings: Settings, team: Team) -> int | None:
+    """torchrun would leave each process one thread, however many cores there are."""
+    return settings.threads or (
+        max(available_cores() // team.local_size, 1) if team.size > 1 else None
+    )
 
 
 def depth_of(name: str, settings: Settings, config: Any, device: torch.device) -> int:

@@ -14,7 +14,7 @@ from kintag.runtime.inputs import Texts
 from kintag.runtime.latticer import Latticer
 from kintag.runtime.lattices import Lattices
 from kintag.text.tagset import UNKNOWN
-from kintag.training.batches import BATCH_TOKENS, Batch, Batches
+from kintag.training.batches import BATCH_TOKENS, Batch, Batches, shared_loss
 from kintag.training.loop import Group, Trainer
 from kintag.training.noise import hide
 from kintag.training.recipe import Job
@@ -41,7 +41,11 @@ def pretrain(
     _, numbers, counts = np.unique(lattices.forms, return_inverse=True, return_counts=True)
     ranks = np.argsort(np.argsort(-counts, kind="stable"))[numbers]
     batches = Batches(
-        partial(_hidden, lattices, ranks), lattices.lengths, size=BATCH_TOKENS, seed=seed
+        partial(_hidden, lattices, ranks),
+        lattices.lengths,
+        size=BATCH_TOKENS,
+        seed=seed,
+        team=job.team,
     )
     head = nn.Linear(tagger.shape.width, _N_NAMED).to(job.device)
 
@@ -56,10 +60,12 @@ def pretrain(
     epochs = min(max(round(_TOKENS_SEEN / len(ranks)), 1), _MOST_EPOCHS)
     job.reporter.note(f"Learning from {len(ranks):,} tokens of raw text, for {epochs} epochs.")
     trained = groups(batches.per_epoch) | {"names": Group(list(head.parameters()), _HEAD_RATE)}
-    trainer = Trainer(tagger, trained, batches, n_steps=epochs * batches.per_epoch, seed=seed)
+    trainer = Trainer(
+        tagger, trained, batches, n_steps=epochs * batches.per_epoch, seed=seed, team=job.team
+    )
     with job.reporter.progress("Learning from raw text", trainer.n_steps) as advance:
         while trainer.step < trainer.n_steps:
-            trainer.gradients(partial(loss, trainer.batch(trainer.step)))
+            trainer.gradients(partial(shared_loss, loss, trainer.batch(trainer.step)))
             trainer.apply()
             advance(1)
 

@@ -1,7 +1,7 @@
 """Everything that differs between encoders, as the one training run needs it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 
@@ -17,6 +17,7 @@ from kintag.training.batches import Batch, Batches
 from kintag.training.data import Data
 from kintag.training.examples import AnyWindows, Examples, examples_of
 from kintag.training.loop import Group
+from kintag.training.team import Team
 from kintag.training.workspace import Workspace
 
 CRF_RATE = 2e-2
@@ -33,6 +34,7 @@ class Job:
     encoding: str  # of a file of vectors
     reporter: Reporter
     keeps_apart: bool = False  # no example's spans may change what another one teaches
+    team: Team = field(default_factory=Team)
 
     def examples(self, reader: Callable[[Texts], AnyWindows]) -> Examples[AnyWindows]:
         examples = examples_of(

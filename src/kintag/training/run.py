@@ -10,11 +10,13 @@ import torch
 from kintag.nn.network import TorchNetwork
 from kintag.render.progress import Reporter
 from kintag.runtime.decoder import Decoder
+from kintag.runtime.inputs import Windows
 from kintag.runtime.latticer import Latticer
 from kintag.runtime.pipeline import Pipeline
 from kintag.settings import GRAPH_OPTIONS, Settings
 from kintag.text.tagset import TagSet
 from kintag.training import plan
+from kintag.training.batches import shared_loss
 from kintag.training.building import Builder
 from kintag.training.checkpoint import Best, Checkpoint
 from kintag.training.data import Data, report_unknown_labels
@@ -27,9 +29,11 @@ from kintag.training.lattice import lattice_recipe
 from kintag.training.loop import Trainer
 from kintag.training.recipe import Job, Recipe
 from kintag.training.resources import Resources
+from kintag.training.team import ALONE, Team
 from kintag.training.workspace import Workspace, workspace
 
 AFTER_TRAINING = {"memory", "memory_tokens", "precision", "threads", "device"} | set(GRAPH_OPTIONS)
+_SAME_FILES = "Give every machine the same files and version of kintag."
 
 
 def train_model(
@@ -40,11 +44,12 @@ def train_model(
     *,
     resume: bool,
     reporter: Reporter,
+    team: Team = ALONE,
 ) -> None:
     settings = with_encoder(settings, data)
-    with workspace(inheritance.own.path) as space:
+    with workspace(inheritance.own.path, team) as space:
         is_resumed = resume and space.checkpoint.exists()
-        job = new_job(data, resources, inheritance, settings, space, is_resumed, reporter)
+        job = new_job(data, resources, inheritance, settings, space, is_resumed, reporter, team)
         if resume and not is_resumed:
             reporter.note("There is no interrupted run to resume; starting from the beginning.")
         recipe = new_recipe(job, settings, resources)
@@ -60,11 +65,17 @@ def new_job(
     space: Workspace,
     is_resumed: bool,
     reporter: Reporter,
+    team: Team = ALONE,
 ) -> Job:
-    device = plan.device_of(settings)
-    if settings.threads:
-        torch.set_num_threads(settings.threads)
-    data = _corrected(data, inheritance, space.record, is_resumed, reporter)
+    device = plan.device_of(settings, team)
+    if threads := plan.threads_of(settings, team):
+        torch.set_num_threads(threads)
+    data = _corrected(data, inheritance, space.record, is_resumed, reporter, team)
+    if team.size > 1:
+        chosen = settings.model_dump_json(exclude=AFTER_TRAINING), is_resumed
+        team.agree(chosen, "settings", "Run the same command everywhere.")
+        team.agree(device.type, "hardware", "Pass the same --device everywhere.")
+        team.agree(data.fingerprint() + resources.fingerprint(), "data", _SAME_FILES)
     report_unknown_labels(data, data.labels, reporter)
     return Job(
         data=data,
@@ -75,6 +86,7 @@ def new_job(
         is_resumed=is_resumed,
         encoding=resources.encoding,
         reporter=reporter,
+        team=team,
     )
 
 
@@ -99,6 +111,8 @@ def pipeline_of(job: Job, recipe: Recipe) -> Pipeline:
 
 
 def publish(job: Job, recipe: Recipe, inheritance: Inheritance) -> None:
+    if not job.team.leads:
+        return
     pipeline = _with_kept_terms(pipeline_of(job, recipe), inheritance, job.reporter)
     builder = Builder(
         pipeline,
@@ -112,38 +126,40 @@ def publish(job: Job, recipe: Recipe, inheritance: Inheritance) -> None:
 
 
 def _corrected(
-    data: Data, inheritance: Inheritance, record: Path, is_resumed: bool, reporter: Reporter
+    data: Data,
+    inheritance: Inheritance,
+    record: Path,
+    is_resumed: bool,
+    reporter: Reporter,
+    team: Team,
 ) -> Data:
     """A resumed run learns from the corrections that it began with. Later ones are kept too."""
     ends = json.loads(record.read_bytes()) if is_resumed and record.exists() else None
     by_folder = inheritance.corrections(ends)
-    if not is_resumed:
+    if team.leads and not is_resumed:
         record.write_text(json.dumps([own[-1].id if own else 0 for own in by_folder]))
     corrections = [correction for own in by_folder for correction in own]
     return with_corrections(data, corrections, inheritance.renames(), reporter)
 
 
 def fit(job: Job, recipe: Recipe, *, fingerprint: str) -> None:
-    tagger, settings, batches, reporter = (
-        recipe.tagger,
-        recipe.settings,
-        recipe.batches,
-        job.reporter,
-    )
-
-    def dev_score(dev: DevSet) -> float:
-        dev.pipeline = pipeline_of(job, recipe)
-        return dev.score(dev.pipeline.encode(dev.prepared.windows, ("scores",))[1])
-
+    tagger, settings, batches = recipe.tagger, recipe.settings, recipe.batches
+    reporter, team = job.reporter, job.team
     dev = DevSet(job.data, pipeline_of(job, recipe)) if job.data.dev else None
     assert settings.epochs is not None
     n_steps = settings.epochs * batches.per_epoch
-    trainer = Trainer(tagger, recipe.groups, batches, n_steps=n_steps, seed=settings.seed)
+    trainer = Trainer(
+        tagger, recipe.groups, batches, n_steps=n_steps, seed=settings.seed, team=team
+    )
+    place = job.device if team.size == 1 else f"{job.device.type} in {team.size} processes"
     reporter.note(
-        f"Training {recipe.title} on {job.device}, for up to {settings.epochs} epochs of "
+        f"Training {recipe.title} on {place}, for up to {settings.epochs} epochs of "
         f"{len(recipe.examples.entries):,} tokens."
     )
     fingerprint += settings.model_dump_json(exclude=AFTER_TRAINING)
+    if team.size > 1:
+        fingerprint += f" {team.size} processes"
+        team.agree((fingerprint, batches.n_positions, n_steps), "batches", _SAME_FILES)
     checkpoint, best = Checkpoint(job.space.checkpoint, fingerprint), Best()
     if job.is_resumed:
         best = checkpoint.restore(trainer)
@@ -152,14 +168,23 @@ def fit(job: Job, recipe: Recipe, *, fingerprint: str) -> None:
         recipe.prepare([recipe.examples.windows, *([dev.prepared.windows] if dev else [])])
     run_epochs(
         trainer,
-        recipe.loss,
-        partial(dev_score, dev) if dev else None,
+        partial(shared_loss, recipe.loss),
+        partial(_dev_score, job, recipe, dev, team.share_of(dev.prepared.windows)) if dev else None,
         best=best,
         per_epoch=batches.per_epoch,
         patience=settings.patience,
         checkpoint=checkpoint,
         reporter=reporter,
     )
+
+
+def _dev_score(job: Job, recipe: Recipe, dev: DevSet, own: Windows) -> float:
+    """Each process encodes its own windows. All take the leader's figure, so they stop together."""
+    dev.pipeline = pipeline_of(job, recipe)
+    scores = dev.scores_of(list(dev.pipeline.stream(own, ("scores",))))
+    with job.team.adding() as add_up:
+        add_up(torch.from_numpy(scores))
+    return float(job.team.exchange(str(dev.score(scores)) if job.team.leads else "")[0])
 
 
 def _with_kept_terms(pipeline: Pipeline, inheritance: Inheritance, reporter: Reporter) -> Pipeline:

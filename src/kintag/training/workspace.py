@@ -2,9 +2,10 @@
 
 import os
 import re
+import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from kintag.errors import KintagError, ModelError
 from kintag.formats.models import BUILDS, STORE
 from kintag.runtime.folder import DRAFT, ModelFolder
 from kintag.runtime.manifest import BUILD_NAME
+from kintag.training.team import ALONE, Team
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,41 @@ def _is_unfinished(folder: ModelFolder) -> bool:
 
 
 @contextmanager
-def workspace(output: Path) -> Iterator[Workspace]:
-    """Held by one run at a time. Only a checkpoint outlives it, and only if the run fails."""
-    from filelock import FileLock, Timeout
+def workspace(output: Path, team: Team = ALONE) -> Iterator[Workspace]:
+    """Held by one run at a time. Only a checkpoint outlives it, and only if the run fails.
 
+    A team's leader holds it, and the others read there.
+    """
     output = output.resolve()
     root = output.with_name(f".{output.name}.kintag-training")
-    root.mkdir(mode=0o700, parents=True, exist_ok=True)
     space = Workspace(root / "checkpoint.safetensors", root / "build", root / "corrections.json")
+    with _held(space, root, output) if team.leads else nullcontext():
+        if team.size > 1:
+            _check_is_shared(space, output, team)
+        yield space
+
+
+def _check_is_shared(space: Workspace, output: Path, team: Team) -> None:
+    """Every process needs the folder's corrections and dev split, and the checkpoint."""
+    name = secrets.token_hex(8)
+    if team.leads:
+        (space.draft / name).touch()
+    mark = space.draft / team.exchange(name)[0]
+    if not mark.exists():
+        raise KintagError(
+            f"Process {team.rank} doesn't see the same {output} as process 0. "
+            "Give all of them one output, on a file system that the machines share."
+        )
+    team.exchange()
+    if team.leads:
+        mark.unlink()
+
+
+@contextmanager
+def _held(space: Workspace, root: Path, output: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = FileLock(root / "lock")
     try:
         lock.acquire(timeout=0)
@@ -75,7 +104,7 @@ def workspace(output: Path) -> Iterator[Workspace]:
     try:
         shutil.rmtree(space.draft, ignore_errors=True)
         space.draft.mkdir()
-        yield space
+        yield
         space.checkpoint.unlink(missing_ok=True)
     finally:
         shutil.rmtree(space.draft if space.checkpoint.exists() else root, ignore_errors=True)

@@ -1,0 +1,43 @@
+"""Joining the other processes that torchrun started. PyTorch is imported only if there are some."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kintag.errors import needs_extra
+from kintag.render.progress import Reporter
+from kintag.training.team import ALONE, Team
+
+_EXPOSED = (
+    "torchrun is listening on every network interface, with no password. "
+    "docs/scaling.md has a command that keeps to loopback."
+)
+
+
+@contextmanager
+def teamwork(*, quiet: bool) -> Iterator[tuple[Team, Reporter]]:
+    """This process's place in its team, and a reporter that is silent unless it leads."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
+        yield ALONE, Reporter(quiet=quiet)
+        return
+    with needs_extra("train"):
+        from kintag.training.collectives import Collectives, uses_torchruns_store
+
+    team = Team(
+        rank=int(os.environ["RANK"]),
+        size=int(os.environ["WORLD_SIZE"]),
+        local_rank=int(os.environ["LOCAL_RANK"]),
+        local_size=int(os.environ["LOCAL_WORLD_SIZE"]),
+    )
+    reporter = Reporter(quiet=quiet or not team.leads)
+    if team.local_size == team.size:
+        # Left alone, these libraries choose an interface that other machines can reach.
+        loopback = next(name for _, name in socket.if_nameindex() if name in ("lo", "lo0"))
+        for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+            os.environ.setdefault(variable, loopback)
+        if uses_torchruns_store():
+            reporter.note(_EXPOSED)
+    team.link = Collectives(team.rank, team.size)
+    with team.together():
+        yield team, reporter

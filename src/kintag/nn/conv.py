@@ -63,8 +63,9 @@ class ConvTagger(nn.Module):
         # (1, tokens, width): with two axes, a product would export as one that isn't quantized.
         states = self.token_input(self.input_dropout(torch.cat(parts, -1)[None]))
         for i, layer in enumerate(self.layers):
-            local = layer(rows_of(self.norms[i](states)[0], around[i]).flatten(1)[None])
+            near = self.norms[i](states).index_select(1, around[i].flatten())
+            local = layer(near.view(1, -1, layer.in_features))
             states = states + self.dropout(local.relu())
-        vectors = self.norms[-1](rows_of(states[0], kept))
+        vectors = self.norms[-1](rows_of(states.flatten(0, 1), kept))
         keys = keys_of(self.context_key(vectors), rows_of(identities, kept))
         return self.head(self.dropout(vectors))[:-1], vectors[:-1], keys[:-1]

@@ -33,7 +33,13 @@ def rows_of(table: Tensor, rows: Tensor) -> Tensor:
 
 def summed(table: Tensor, rows: Tensor) -> Tensor:
     """(..., k) rows to (..., width)."""
-    if not torch.is_grad_enabled() or torch.compiler.is_exporting():  # bags export as a loop
+    if torch.compiler.is_exporting():  # bags export as a loop, and ONNX Runtime's sums are slow
+        n_rows = rows.shape[-1]
+        if isinstance(n_rows, int) and n_rows == 2:
+            return rows_of(table, rows[..., 0]) + rows_of(table, rows[..., 1])
+        terms = rows_of(table, rows.flatten(0, -2).T).flatten(1)
+        return (terms.new_ones(1, n_rows) @ terms).view(*rows.shape[:-1], table.shape[1])
+    if not torch.is_grad_enabled():
         return rows_of(table, rows).sum(-2)
     bags = nn.functional.embedding_bag(rows.flatten(0, -2), table, mode="sum", sparse=True)
     return bags.view(*rows.shape[:-1], -1)

@@ -7,8 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
+
 from kintag.arrays import Array
 from kintag.errors import ModelError
+
+ALL_OUTPUTS = "all_outputs"  # an optional input of some graphs: if false, they give only scores
 
 
 class Network(Protocol):
@@ -43,9 +47,11 @@ class OnnxNetwork:
             return
         side_by_side = 1 < self._threads <= len(batches) // 2
         session = self._session(1 if side_by_side else self._threads)
+        skips = tuple(outputs) == ("scores",) and session.get_overridable_initializers()
+        flags = {ALL_OUTPUTS: np.array(False)} if skips else {}
 
         def run_one(inputs: Mapping[str, Array]) -> list[Array]:
-            results: list[Array] = session.run(outputs, inputs)
+            results: list[Array] = session.run(outputs, {**inputs, **flags})
             return results
 
         if side_by_side:

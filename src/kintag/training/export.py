@@ -22,6 +22,7 @@ from kintag.nn.transformer import TransformerTagger
 from kintag.runtime.manifest import Framing
 from kintag.runtime.network import OnnxNetwork
 from kintag.settings import LATTICE
+from kintag.training.pruning import defer_all_but_scores
 
 # Opset 23 has fused attention, but its other fusions miscompile some architectures.
 _PROVEN = {"bert", "distilbert", "electra", "roberta", "xlm-roberta"}
@@ -142,5 +143,7 @@ def save_graph(model: onnx.ModelProto, path: Path) -> None:
     weights.unlink(missing_ok=True)
     copy = onnx.ModelProto()
     copy.CopyFrom(model)
+    if any(own.name == "forms" for own in copy.graph.input):  # beside a transformer, keys are cheap
+        defer_all_but_scores(copy.graph)
     convert_model_to_external_data(copy, location=weights.name)
     onnx.save(copy, path)

@@ -16,11 +16,14 @@ from onnx import TensorProto, helper, numpy_helper
 
 from kintag.arrays import Array
 from kintag.runtime.network import OnnxNetwork
+from kintag.training.pruning import needed
 
 # AVX2 adds pairs of byte products in 16 bits, which full 8-bit weights can overflow.
 _WEIGHT_LIMIT = 63
 _NARROWEST = 65  # columns; tag scores and keys stay in float
+_SMALLEST = 10_000  # weights; with fixed scales, a narrower matrix of this size is rounded too
 _MICROSOFT = "com.microsoft"
+_MOVES = ("Gather", "Reshape", "Unsqueeze")
 
 
 Ranges = Mapping[str, tuple[float, float]]  # the lowest and highest value of each activation
@@ -31,7 +34,7 @@ def measure_ranges(
 ) -> Ranges:
     """What the activations that will be rounded reach on these batches."""
     tensors = {tensor.name: tensor for tensor in model.graph.initializer}
-    read = {node.input[0] for node in model.graph.node if _weight(node, tensors)}
+    read = {node.input[0] for node in model.graph.node if _weight(node, tensors, is_fixed=True)}
     # Embeddings set side by side differ too much in size to share a scale.
     names = sorted(read - {node.output[0] for node in model.graph.node if node.op_type == "Concat"})
     probe = onnx.ModelProto()
@@ -45,10 +48,16 @@ def measure_ranges(
     return dict(zip(names, zip(lowest.tolist(), highest.tolist(), strict=True), strict=True))
 
 
-def _weight(node: onnx.NodeProto, tensors: Mapping[str, TensorProto]) -> TensorProto | None:
+def _weight(
+    node: onnx.NodeProto, tensors: Mapping[str, TensorProto], *, is_fixed: bool
+) -> TensorProto | None:
     """The node's matrix, if it is a product that is worth rounding."""
     weight = tensors.get(node.input[1]) if node.op_type == "MatMul" else None
-    return weight if weight and len(weight.dims) == 2 and weight.dims[1] >= _NARROWEST else None
+    if weight is None or len(weight.dims) != 2:
+        return None
+    n_rows, n_columns = weight.dims
+    is_large = n_columns >= _NARROWEST or (is_fixed and n_rows * n_columns >= _SMALLEST)
+    return weight if is_large else None
 
 
 def quantize(model: onnx.ModelProto, ranges: Ranges | None = None) -> onnx.ModelProto:
@@ -69,6 +78,7 @@ class _Rewriter:
         self._ranges = ranges
         self._n_readers = Counter(name for node in graph.node for name in node.input)
         self._unbiased: dict[str, onnx.NodeProto] = {}  # products with fixed scales, by output
+        self._makers = {name: node for node in graph.node for name in node.output}
         self._graph = graph
         self._tensors = {tensor.name: tensor for tensor in graph.initializer}
         self._nodes: list[onnx.NodeProto] = []
@@ -85,7 +95,7 @@ class _Rewriter:
             return
         if node.op_type == "Add" and self._took_bias(node):
             return
-        weight = _weight(node, self._tensors)
+        weight = _weight(node, self._tensors, is_fixed=self._ranges is not None)
         if weight is None or (self._ranges is not None and node.input[0] not in self._ranges):
             self._nodes.append(node)
             return
@@ -99,9 +109,10 @@ class _Rewriter:
         self._add("Mul", [f"{out}/unscaled", f"{rows}/scale"], out)
 
     def finish(self) -> None:
-        used = {name for node in self._nodes for name in node.input}
+        nodes = needed(self._nodes, (output.name for output in self._graph.output))
+        used = {name for node in nodes for name in node.input}
         del self._graph.node[:]
-        self._graph.node.extend(self._nodes)
+        self._graph.node.extend(nodes)
         for i in reversed(range(len(self._graph.initializer))):
             if self._graph.initializer[i].name not in used:
                 del self._graph.initializer[i]
@@ -112,10 +123,20 @@ class _Rewriter:
             self._done.add(x)
             self._constant(f"{x}/scale", np.array(step, dtype=np.float32))
             self._constant(f"{x}/zero", np.array(round(-low / step), dtype=np.uint8))
-            self._add("QuantizeLinear", [x, f"{x}/scale", f"{x}/zero"], f"{x}/q")
+            self._round(x, [f"{x}/scale", f"{x}/zero"], f"{x}/q")
         inputs = [f"{x}/q", f"{columns}/q", f"{x}/scale", f"{columns}/scale", f"{x}/zero"]
         self._add("MatMulIntegerToFloat", inputs, node.output[0], domain=_MICROSOFT)
         self._unbiased[node.output[0]] = self._nodes[-1]
+
+    def _round(self, x: str, step_and_zero: list[str], output: str) -> None:
+        """Round values before they are gathered or reshaped: bytes are quicker to move."""
+        maker = self._makers.get(x)
+        if maker is None or maker.op_type not in _MOVES or maker.input[0] in self._tensors:
+            self._add("QuantizeLinear", [x, *step_and_zero], output)
+            return
+        self._round(maker.input[0], step_and_zero, source := f"{output}/source")
+        self._add(maker.op_type, [source, *maker.input[1:]], output)
+        self._nodes[-1].attribute.extend(maker.attribute)
 
     def _took_bias(self, addition: onnx.NodeProto) -> bool:
         """Let a product with fixed scales add its own bias, which saves a pass."""

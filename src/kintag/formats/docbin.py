@@ -1,7 +1,7 @@
 """spaCy's DocBin files."""
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,11 +19,12 @@ from kintag.text.flat import flatten
 from kintag.text.spacing import is_gap
 
 if TYPE_CHECKING:
-    from spacy.tokens import Doc
+    from spacy.tokens import Doc, DocBin
     from spacy.vocab import Vocab
 
 _OWN = "kintag"  # the key in a Doc's user data of its task and extra keys, as JSON
 _GAPS = (WORD, "SPACE", "_SP")  # on a token of spaces, these say only that
+_OUTSIDE = 2  # as ent_iob numbers it
 _ALL_SPANS = "sc"  # the span group that spaCy's span categoriser learns from
 
 
@@ -32,8 +33,9 @@ def read(source: Source, reading: Reading) -> Stream:
         from spacy.tokens import DocBin
         from spacy.vocab import Vocab
     try:
-        docs = list(DocBin().from_bytes(source.path.read_bytes()).get_docs(Vocab()))
-        return _stream(source, docs, reading)
+        packed = DocBin().from_bytes(source.path.read_bytes())
+        notes = _taken_notes(packed)
+        return _stream(source, list(packed.get_docs(Vocab())), notes, reading)
     except (
         ValueError,
         LookupError,
@@ -46,8 +48,19 @@ def read(source: Source, reading: Reading) -> Stream:
         raise InputError(source.name, None, "This is not a spaCy DocBin, or is damaged.") from error
 
 
-def _stream(source: Source, docs: list["Doc"], reading: Reading) -> Stream:
-    notes = [loads(doc.user_data.get(_OWN, "{}")) for doc in docs]
+def _taken_notes(packed: "DocBin") -> list[Any]:
+    """Of all the Docs at once. spaCy would search the installed plug-ins again for each."""
+    from srsly import msgpack
+
+    packer = msgpack.Packer()
+    parts = [own or packer.pack({}) for own in packed.user_data[: len(packed)]]
+    parts += [packer.pack({})] * (len(packed) - len(parts))
+    packed.user_data = []
+    whole = b"".join([packer.pack_array_header(len(parts)), *parts])
+    return [loads(own.get(_OWN, "{}")) for own in msgpack.unpackb(whole, raw=False, use_list=False)]
+
+
+def _stream(source: Source, docs: list["Doc"], notes: list[Any], reading: Reading) -> Stream:
     extras = [dict(own.get("extra", {})) for own in notes]
     column = str(reading.tag_column or "")
     task = reading.task
@@ -81,18 +94,20 @@ def _stream(source: Source, docs: list["Doc"], reading: Reading) -> Stream:
 def _document(
     doc: "Doc", task: Task, column: str, extra: dict[str, object], line: int, remarks: Remarks
 ) -> Document:
-    text = doc.text
-    places = [(token.idx, token.idx + len(token)) for token in doc]
-    visible = [not is_gap(text[start:end]) for start, end in places]
+    # As arrays, since making a Token for each costs more than all the rest.
+    forms, spaces, roles = doc.to_array(["ORTH", "SPACY", "ENT_IOB"]).T.tolist()
+    words = [str(doc.vocab.strings[form]) for form in forms]
+    spaced = [word + " " * space for word, space in zip(words, spaces, strict=True)]
+    text, firsts = "".join(spaced), accumulate(map(len, spaced), initial=0)
+    places = [(first, first + len(word)) for first, word in zip(firsts, words, strict=False)]
+    visible = [word.isalnum() or not is_gap(word) for word in words]
     if task == "ner":
         group = doc.spans.get(column or _ALL_SPANS, [])
         marked = list(group) if column else [*doc.ents, *group]
         found = {(span.start_char, span.end_char, span.label_) for span in marked if span.label_}
-        known = [bool(column) or token.ent_iob > 0 for token in doc]
-        if (column or _ALL_SPANS) in doc.spans and not any(
-            known
-        ):  # a span group leaves nothing unknown
-            known = [True] * len(doc)
+        known = [bool(column) or role > 0 for role in roles]
+        if (column or _ALL_SPANS) in doc.spans and not any(known):
+            known = [True] * len(doc)  # a span group leaves nothing unknown
     else:
         labels = [WORD if task == "cws" else getattr(token, f"{column}_") for token in doc]
         rows = zip(places, labels, visible, strict=True)
@@ -105,7 +120,7 @@ def _document(
     if kept and not spans and not any(known[i] for i in kept):
         return Document(text, None, offsets, True, extra=extra, line=line)
     partial = not all(known[i] for i in kept)
-    outside = tuple(places[i] for i in kept if partial and task == "ner" and doc[i].ent_iob_ == "O")
+    outside = tuple(places[i] for i in kept if partial and task == "ner" and roles[i] == _OUTSIDE)
     return Document(
         text, in_order(spans, line, remarks), offsets, True, partial, outside, extra, line
     )
@@ -115,10 +130,15 @@ def write(sentences: Iterable[Rows], task: Task | None, path: Path) -> None:
     with needs_extra("spacy"):
         from spacy.tokens import DocBin
         from spacy.vocab import Vocab
+        from srsly import msgpack
     sentences, vocab = list(sentences), Vocab()
     is_universal = all(label in UNIVERSAL for rows in sentences for _, _, label in rows.ranges)
     docs = (_doc(rows, task, vocab, is_universal=is_universal) for rows in sentences)
-    path.write_bytes(DocBin(store_user_data=True, docs=docs).to_bytes())
+    packed, packer = DocBin(docs=docs), msgpack.Packer(use_bin_type=True)
+    notes = (dumps({"task": task, "extra": dict(rows.document.extra)}) for rows in sentences)
+    # With one packer for all of them; see _taken_notes.
+    packed.store_user_data, packed.user_data = True, [packer.pack({_OWN: own}) for own in notes]
+    path.write_bytes(packed.to_bytes())
 
 
 def _doc(rows: Rows, task: Task | None, vocab: "Vocab", *, is_universal: bool) -> "Doc":
@@ -137,7 +157,6 @@ def _doc(rows: Rows, task: Task | None, vocab: "Vocab", *, is_universal: bool) -
             words.append(word)
             spaces.append(False)
     doc = Doc(vocab, words=words, spaces=spaces)
-    doc.user_data[_OWN] = dumps({"task": task, "extra": dict(document.extra)})
 
     def in_doc(start: int, end: int, label: str = "") -> Any:
         return doc.char_span(start, end, label, alignment_mode="expand")

@@ -12,7 +12,7 @@ from kintag.errors import KintagError, ModelError
 from kintag.memory.encoded import KEY_HALF, small_keys
 from kintag.memory.evidence import explain
 from kintag.memory.index import ENTRIES_FILE, INDEX_FILE, TokenIndex
-from kintag.memory.vote import weights
+from kintag.memory.vote import Neighbours, weights
 from kintag.runtime.confidence import SEEN_FILE, are_among
 from kintag.runtime.decoder import Decoded, Decoder
 from kintag.runtime.folder import SPLITTER, TRANSITIONS, WEIGHTS, ModelFolder
@@ -143,6 +143,11 @@ class Build:
             elif explains:
                 scored.keys[tokens] = batch.outputs["keys"]
         return scored
+
+    def neighbours_elsewhere(self, keys: FloatArray, examples: IntArray) -> Neighbours:
+        """Those of training tokens, outside each one's own example."""
+        groups = np.arange(self.manifest.counts["examples"])
+        return self.voter.index.search_apart(keys, examples, groups, threads=self._threads)
 
     def strangeness(self, keys: FloatArray) -> FloatArray:
         """How far each key is from the nearest training token."""

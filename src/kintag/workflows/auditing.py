@@ -86,7 +86,7 @@ def _suspects(edition: Edition, examples: Sequence[Document], start: int) -> Ite
     gold = prepared.tags(documents, tagset)
     _, scores, keys = pipeline.encode(prepared.windows, ("scores", "keys"))
     owners = start + np.arange(len(documents)).repeat(np.diff(prepared.bounds))
-    found = build.voter.index.search_apart(keys, owners, np.arange(len(examples)))
+    found = build.neighbours_elsewhere(keys, owners)
     votes = vote(found, n_tags=len(tagset), temperature=build.manifest.voting.temperature)
     opinion: FloatArray = np.maximum(log_softmax(scores), -_SUREST) + np.log(votes + _LEAST_VOTE)
     suggested = pipeline.decode(prepared, opinion).path

@@ -28,6 +28,7 @@ Format = Literal[_Both, "csv", "tsv", "parallel"]  # that can be read
 Target = Literal[_Both, "html"]  # that can be written
 Offsets = Literal["code-points", "utf-16"]
 Crlf = Literal["one", "two"]
+Ends = Literal["exclusive", "inclusive"]
 Scheme = Literal["iob1", "bio", "bioes", "bmes", "bilou"]
 MemoryMode = Literal["none", "knn", "graph"]
 GraphForm = Literal["one-way", "two-way"]
@@ -82,6 +83,9 @@ class Reading(_Options):
     )
     crlf: Crlf | None = Field(
         default=None, description="How many characters those offsets count for a CRLF."
+    )
+    ends: Ends | None = Field(
+        default=None, description="Of the spans in a table with a span a row. Default: exclusive."
     )
     true_negatives: bool = Field(
         default=False, description="Texts exported without spans were reviewed, and have none."

@@ -5,6 +5,7 @@ import pytest
 from tiny import found
 
 import kintag
+from kintag.formats import remarks
 from kintag.formats.reading import read_corpus
 from kintag.limits import LONGEST_TEXT
 from kintag.settings import Reading
@@ -100,6 +101,19 @@ def test_two_plausible_readings_are_both_named(corpus):
     with pytest.raises(kintag.InputError, match="--from conll or --from text"):
         corpus("pump OK\nfan FAIL\n")
     assert corpus("pump OK\nfan FAIL\n", format="text").documents[1].text == "fan FAIL"
+
+
+@pytest.mark.parametrize(("parting", "name"), [(" ", "a.txt"), ("\t", "a.tsv"), (",", "a.csv")])
+def test_names_with_their_codes_are_not_silently_parts_of_speech(corpus, parting, name):
+    with pytest.raises(kintag.InputError, match="--from text"):
+        corpus("Austin TX\nDallas TX\n\nMiami FL\n".replace(" ", parting), name)
+    german = "Es PPER\nregnet VVFIN\n. $.\n\nJa PTKANT\n"
+    assert corpus(german.replace(" ", parting), name).task == "pos"
+
+
+def test_a_span_that_cuts_a_flag_is_misaligned(corpus):
+    flags = [{"text": "to 🇳🇴🇸🇪", "spans": [{"start": 3, "end": n, "label": "X"}]} for n in (4, 5)]
+    assert [corpus([own]).remarks.counts[remarks.MISALIGNED] for own in flags] == [1, 0]
 
 
 def test_the_task_chooses_among_tag_columns(corpus):

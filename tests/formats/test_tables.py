@@ -103,6 +103,32 @@ def test_commas_and_quotes_that_were_typed_as_tokens_are_tokens(corpus):
     assert [(d.text, found(d)) for d in corpus(content, "data.csv").documents] == EXPECTED
 
 
+CHINESE_SPANS = [
+    ("他住在北京市。", 3, 5, "北京市"),
+    ("主变跳闸，已处理", 2, 3, "跳闸"),
+    ("套管渗油", 0, 1, "套管"),
+]
+
+
+def chinese_spans(shift, n_columns):
+    rows = [[text, "X", start, end + shift, own] for text, start, end, own in CHINESE_SPANS]
+    return saved([row[:n_columns] for row in [["text", "label", "start", "end", "mention"], *rows]])
+
+
+@pytest.mark.parametrize(
+    ("shift", "n_columns", "ends"), [(1, 4, None), (1, 5, None), (0, 5, None), (0, 4, "inclusive")]
+)
+def test_spans_are_whole_whichever_way_their_ends_count(corpus, shift, n_columns, ends):
+    read = corpus(chinese_spans(shift, n_columns), ends=ends).documents
+    assert [found(d) for d in read] == [[(row[-1], "X")] for row in CHINESE_SPANS]
+
+
+def test_ends_that_look_inclusive_are_not_read_short(corpus):
+    with pytest.raises(kintag.InputError, match=r":2: .*--ends inclusive .*'北京市'.*'北京'"):
+        corpus(chinese_spans(0, 4))
+    assert found(corpus(chinese_spans(0, 4), ends="exclusive").documents[0]) == [("北京", "X")]
+
+
 def test_a_token_may_hold_a_space(corpus):
     (document,) = corpus("word,tag\nOak Hill,B-SITE\nfell,O\nover,O\n").documents
     assert [token.text for token in document.tokens] == ["Oak Hill", "fell", "over"]

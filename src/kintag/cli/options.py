@@ -66,6 +66,7 @@ LABELS = (
     "label_names",
     "offsets",
     "crlf",
+    "ends",
     "true_negatives",
     "predictions",
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from operator import or_
 
 import numpy as np
 import regex
@@ -14,17 +15,19 @@ from kintag.render.marks import stretches
 from kintag.settings import Task
 from kintag.text.flat import flatten, ranges_of
 from kintag.text.forms import UNSPACED
-from kintag.text.splitter import characters
+from kintag.text.graphemes import inside_graphemes
+from kintag.text.splitter import characters, is_plain
 
 _SPACED = rf"[^\P{{L}}{UNSPACED}]|\d"
-_INSIDE_WORD = regex.compile(
-    rf"(?<={_SPACED}|\p{{M}})(?={_SPACED})|(?<=\S)(?=[\p{{M}}\p{{GCB=Extend}}\u200d])|(?<=\u200d)"
-)
+_INSIDE_WORD = regex.compile(rf"(?<={_SPACED}|\p{{M}})(?={_SPACED})")
 
 
-def cuts_word(text: str, position: int) -> bool:
-    """Whether an edge here parts two letters or digits, or a character from its marks."""
-    return _INSIDE_WORD.match(text, position) is not None
+def cut_words(text: str, edges: Sequence[int]) -> list[bool]:
+    """Whether each edge parts two letters or digits, or cuts a grapheme."""
+    cuts = [_INSIDE_WORD.match(text, edge) is not None for edge in edges]
+    if not edges or text.isascii() or is_plain(text):
+        return cuts
+    return list(map(or_, cuts, inside_graphemes(text, np.array(edges)).tolist()))
 
 
 def trimmed(span: Span, line: int | None, remarks: Remarks) -> Span:
@@ -71,7 +74,8 @@ def check(source: str, document: Document, task: Task, remarks: Remarks) -> None
 def _n_misaligned(document: Document, spans: Sequence[Span]) -> int:
     text, tokens = document.text, document.given_offsets
     if tokens is None or not spans:
-        return sum(cuts_word(text, span.start) or cuts_word(text, span.end) for span in spans)
+        cuts = cut_words(text, [edge for span in spans for edge in (span.start, span.end)])
+        return sum(map(or_, cuts[::2], cuts[1::2]))
     edges = span_offsets(spans)
     n_open = np.searchsorted(tokens[:, 0], edges) - np.searchsorted(tokens[:, 1], edges, "right")
     return int(n_open.any(axis=1).sum())

@@ -12,7 +12,7 @@ from kintag.formats.grid import fields_of, unquoted
 from kintag.formats.roles import are_tags
 from kintag.formats.segmented import carries_tags
 from kintag.formats.source import Source
-from kintag.formats.styles import PART_OF_SPEECH, UNIVERSAL, style_of
+from kintag.formats.styles import PART_OF_SPEECH, UNIVERSAL, are_surely_tagged, style_of
 from kintag.settings import Format, Reading
 from kintag.text.forms import unit_of
 
@@ -116,11 +116,13 @@ def _as_columns(lines: Sequence[str], *, has_breaks: bool) -> list[Format]:
     codes = [tag for tag in tags if PART_OF_SPEECH.fullmatch(tag)]
     repeats = 1 < len(set(tags)) <= 0.4 * count
     capitals = sum(tag.isupper() for tag in codes) >= 0.5 * count and len(codes) >= 0.9 * count
+    is_sure = has_breaks and any(are_surely_tagged(columns[0], own) for own in columns[1:])
+    readings: list[Format] = ["conll"] if is_sure else ["conll", "text"]
     if tabbed and has_breaks and (capitals or repeats):
-        return ["conll"]
+        return readings
     if (width > 3 and not tabbed) or not (capitals or (repeats and len(codes) >= 0.9 * count)):
         return []
-    return ["conll"] if has_breaks else ["conll", "text"]
+    return readings
 
 
 def _as_segmented(lines: Sequence[str]) -> list[Format]:

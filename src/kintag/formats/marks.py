@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from kintag.document import Discontinuous, Document, Span
 from kintag.errors import InputError
-from kintag.formats.checking import cuts_word, in_order, trimmed
+from kintag.formats.checking import cut_words, in_order, trimmed
 from kintag.formats.corpus import Stream
 from kintag.formats.counting import Counting
 from kintag.formats.remarks import Remarks
@@ -176,10 +176,11 @@ def _faults(text: str, placing: Placing | None, known: set[str]) -> float:
     """Signs that spans are shifted: they cut words, or begin or end on spaces and punctuation."""
     if placing is None:
         return 10.0
-    faults = 0.0
+    edges = [edge for own in placing for edge in (own[0][0], own[-1][1])]
+    faults = float(sum(cut_words(text, edges)))
     for own in placing:
-        start, end, found = own[0][0], own[-1][1], _slice(text, own)
-        faults += cuts_word(text, start) + cuts_word(text, end) + ("\n" in found or "\r" in found)
+        found = _slice(text, own)
+        faults += "\n" in found or "\r" in found
         faults += sum(0.5 for edge in (found[0], found[-1]) if not edge.isalnum())
         faults -= found in known
     return faults

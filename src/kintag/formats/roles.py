@@ -8,7 +8,7 @@ from statistics import fmean, median
 
 from kintag.formats import headings
 from kintag.formats.cells import NUMBER
-from kintag.formats.styles import PART_OF_SPEECH, Tagging, style_of
+from kintag.formats.styles import PART_OF_SPEECH, Tagging, are_surely_tagged, style_of
 from kintag.formats.tokens import tags_in, words_for
 from kintag.settings import Reading
 from kintag.text.forms import unit_of
@@ -87,7 +87,10 @@ class Sample:
         if text is None:
             lasts = self.column(self.width - 1) if self.width > 1 else []
             are_parts = self.has_breaks and all(map(PART_OF_SPEECH.fullmatch, lasts))
-            return self.has_tags() or (are_parts and _are_short(self.column(self.width - 2)))
+            tokens = self.column(self.width - 2)
+            return self.has_tags() or (
+                are_parts and _are_short(tokens) and are_surely_tagged(tokens, lasts)
+            )
         cells = self.column(text)
         others = [self.column(i) for i in range(self.width) if i != text]
         if 4 * sum(bool(_LIST.match(cell)) for row in self.rows for cell in row) > len(self.rows):

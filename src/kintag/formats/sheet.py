@@ -8,10 +8,11 @@ from typing import Any
 
 from kintag.errors import InputError
 from kintag.formats import headings
-from kintag.formats.records import Fields, Record, each, loads
+from kintag.formats.ends import Placed, ends_of
+from kintag.formats.records import Fields, Record, each, loads, whole_numbers
 from kintag.formats.roles import Sample
 from kintag.formats.tokens import tags_in, words_for
-from kintag.settings import Reading
+from kintag.settings import Ends, Reading
 
 Row = tuple[int, list[str]]
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]{1,9}+""")
@@ -52,7 +53,7 @@ def records_of(
     if offsets := sample.offset_columns():
         mention = [keys[i] for i in headings.named(names, headings.MENTION) if i not in (tag, text)]
         own = [*(keys[i] for i in offsets), keys[tag], *mention[:1]]
-        return _spans_by_text(source, filled, own), rest
+        return _spans_by_text(source, filled, own, reading.ends), rest
     return _labelled(source, filled, keys[tag], is_tokens, reading), rest
 
 
@@ -133,9 +134,12 @@ def _value(cell: str) -> Any:
         raise ValueError(f"{cell[:60]!r} is not a whole list, as JSON writes it.") from error
 
 
-def _spans_by_text(source: str, rows: Sequence[Record], keys: Sequence[str]) -> Iterator[Record]:
+def _spans_by_text(
+    source: str, rows: Sequence[Record], keys: Sequence[str], ends: Ends | None
+) -> Iterator[Record]:
     """Rows with the same text are one document. An empty text continues the one above."""
     documents: dict[str, tuple[int, dict[str, Any]]] = {}
+    placed: list[tuple[Placed, str]] = []  # each with its label
     text = ""
 
     def parse(row: Fields, line: int) -> None:
@@ -143,10 +147,14 @@ def _spans_by_text(source: str, rows: Sequence[Record], keys: Sequence[str]) -> 
         text = row["text"] or text
         start, end, label, *mention = (row.get(key, "").strip() for key in keys)
         others = {k: v for k, v in _unlabelled(row, False).items() if k not in keys}
-        _, record = documents.setdefault(text, (line, others | {"text": text, "spans": []}))
+        documents.setdefault(text, (line, others | {"text": text, "spans": []}))
         if start or end or label:
-            span = {"start": start, "end": end, "label": label}
-            record["spans"].append(span | ({"text": mention[0]} if any(mention) else {}))
+            edges = whole_numbers((start, end), "span")
+            placed.append((Placed(line, text, *edges, "".join(mention)), label))
 
     list(each(source, rows, parse))
+    is_inclusive = (ends or ends_of(source, [span for span, _ in placed])) == "inclusive"
+    for (_, whole, start, end, mention), label in placed:
+        span = {"start": start, "end": end + is_inclusive, "label": label, "text": mention or None}
+        documents[whole][1]["spans"].append(span)
     return iter(documents.values())

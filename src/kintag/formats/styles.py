@@ -17,6 +17,7 @@ PART_OF_SPEECH = re.compile(r"[!-`{-~]{1,12}|[a-z]{1,5}")  # such as NOUN, PRP$,
 UNIVERSAL = frozenset(
     "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split()  # noqa: SIM905
 )
+_NOUN_OR_VERB = re.compile(r"NOUN|PROPN|VERB|NNP?S?|VB[DGNPZ]?|VV|[NV]|n[rstz]?|vn?")
 _UNNAMED = "ENTITY"  # the label of entities tagged with a bare B, I and O
 _SEGMENT_LABELS = {WORD, "CWS", "SEG", "W"}
 _BARE_ROLES = frozenset("BIMESLU")
@@ -85,6 +86,16 @@ def task_of(style: Style, tags: set[str]) -> Task:
         return "ner"
     labels = {parsed[1].upper() for parsed in map(parse, tags) if parsed}
     return "cws" if labels <= _SEGMENT_LABELS else "ner"
+
+
+def are_surely_tagged(tokens: Sequence[str], tags: Sequence[str]) -> bool:
+    """Names with their codes, such as "Austin TX", look like tagged words too.
+
+    But they have neither a usual tag for a noun, a verb or an entity, nor punctuation as a token.
+    """
+    kinds = set(tags)
+    is_usual = kinds <= UNIVERSAL or any(_NOUN_OR_VERB.fullmatch(t) or has_role(t) for t in kinds)
+    return is_usual or not all(any(map(str.isalnum, token)) for token in tokens)
 
 
 def has_role(tag: str) -> bool:

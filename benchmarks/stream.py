@@ -12,10 +12,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import corpora
-import numpy as np
 
 import kintag
 from kintag.scoring.counts import f1_of, identity, standard_error, tally
+from kintag.scoring.reliability import bins_of, calibration_error
 from kintag.text.flat import as_input
 from kintag.text.phrases import Phrases, Squeezed, squeeze
 
@@ -39,7 +39,7 @@ def main() -> None:
         before = tally(gold, plain)
         print(
             f"{args.model.name} ({tagger.memory_mode}): {100 * f1_of(before):.2f}; "
-            f"calibration error {calibration_error(gold, plain):.4f}"
+            f"calibration error {calibration_error(bins_of(gold, plain, N_BINS)):.4f}"
         )
         streams = {"corrections": []}
         for document, truth in zip(shown, gold, strict=True):
@@ -75,18 +75,6 @@ def dictionary(gold: list, plain: list, *, spares_longer: bool) -> list:
             if identity(span) not in map(identity, spans):
                 mentions.add(squeeze(span.text), span.label)
     return answers
-
-
-def calibration_error(gold: list, answers: list) -> float:
-    """The mean gap between confidence and precision, in bins of equal width."""
-    pairs = [
-        (span.score, identity(span) in map(identity, truth.spans))
-        for truth, answer in zip(gold, answers, strict=True)
-        for span in answer.spans
-    ]
-    scores, is_right = np.array(pairs).T
-    bins = np.minimum(scores * N_BINS, N_BINS - 1).astype(int)
-    return np.abs(np.bincount(bins, scores - is_right)).sum() / len(scores)
 
 
 if __name__ == "__main__":

@@ -54,6 +54,20 @@ def identity(span: Span) -> tuple[int, int, str, str]:
     return span.start, span.end, span.label, span.text
 
 
+def unmatched(truths: list[Span], guesses: list[Span]) -> tuple[list[Span], list[Span]]:
+    """The gold spans that were missed, and the found ones that are wrong."""
+    matched = set(map(identity, truths)) & set(map(identity, guesses))
+    missed, wrong = ([s for s in own if identity(s) not in matched] for own in (truths, guesses))
+    return missed, wrong
+
+
+def judged(gold: Sequence[Document], predicted: Sequence[Document]) -> Iterator[tuple[Span, bool]]:
+    """Each found span, and whether it is right."""
+    for truths, guesses in scorable(gold, predicted):
+        right = set(map(identity, truths))
+        yield from ((span, identity(span) in right) for span in guesses)
+
+
 def tally(gold: Sequence[Document], predicted: Sequence[Document]) -> IntArray:
     """(documents, 3): the gold, found and correct spans of each."""
     rows = [

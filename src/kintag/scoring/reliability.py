@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kintag.document import Document
-from kintag.scoring.counts import identity, scorable
+from kintag.scoring.counts import judged
 
 
 class Bin(NamedTuple):
@@ -17,12 +17,7 @@ class Bin(NamedTuple):
 
 def bins_of(gold: Sequence[Document], predicted: Sequence[Document], n_bins: int = 10) -> list[Bin]:
     """Bins of equal width. Empty ones are left out."""
-    rows = []
-    for truths, guesses in scorable(gold, predicted):
-        right = set(map(identity, truths))
-        rows += [
-            (span.score, identity(span) in right) for span in guesses if span.score is not None
-        ]
+    rows = [(s.score, is_right) for s, is_right in judged(gold, predicted) if s.score is not None]
     scores, are_right = np.array(rows, dtype=float).reshape(-1, 2).T
     places = np.minimum((scores * n_bins).astype(int), n_bins - 1)
     members = (places == place for place in np.unique(places))

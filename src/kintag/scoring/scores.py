@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kintag.document import Document
-from kintag.scoring.counts import Counts, bootstrap, identity, scorable
+from kintag.scoring.counts import Counts, bootstrap, identity, scorable, unmatched
 from kintag.scoring.mistakes import Mistake, commonest
 from kintag.settings import Task
 
@@ -99,10 +99,8 @@ def score(
             labels[span.label].found += 1
             familiar[was_seen(span.text)].found += 1
         rows.append((len(truths), len(guesses), len(matched)))
-        missed, extra = (
-            [s for s in side if identity(s) not in matched] for side in (truths, guesses)
-        )
-        wrong.append((missed, extra))
+        if not len(truths) == len(guesses) == len(matched):
+            wrong.append(unmatched(truths, guesses))
     table = np.array(rows, dtype=np.int64).reshape(-1, 3)
     return Scores(
         task=task,

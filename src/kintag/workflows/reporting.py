@@ -9,7 +9,7 @@ from kintag.document import Discontinuous, Document, Span
 from kintag.errors import Place
 from kintag.render import figures, html
 from kintag.render.marks import around
-from kintag.scoring.counts import identity, scorable
+from kintag.scoring.counts import scorable, unmatched
 from kintag.scoring.mistakes import Kind, clusters, kind_of
 from kintag.scoring.reliability import bins_of, calibration_error
 from kintag.scoring.scores import SCORE_COLUMNS
@@ -65,11 +65,8 @@ def _compared(result: Evaluation) -> tuple[Counter[tuple[str, str]], dict[Kind, 
     errors: dict[Kind, list[_Error]] = defaultdict(list)
     sides = scorable(result.gold, result.predicted)
     for document, (truths, guesses) in zip(result.gold, sides, strict=True):
-        matched = set(map(identity, truths)) & set(map(identity, guesses))
-        confusions.update((label, label) for _, _, label, _ in matched)
-        missed, extra = (
-            [s for s in own if identity(s) not in matched] for own in (truths, guesses)
-        )
+        missed, extra = unmatched(truths, guesses)
+        confusions.update((span.label, span.label) for span in {*truths} - {*missed})
         unpaired = {(span.start, span.text): span.label for span in extra}
         for span in missed:
             confusions[span.label, unpaired.pop((span.start, span.text), _NO_SPAN)] += 1

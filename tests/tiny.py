@@ -6,11 +6,21 @@ import re
 import string
 from dataclasses import replace
 
+import pytest
 import torch
 import transformers
 
 from kintag.document import Document, Span
+from kintag.render.progress import Reporter
+from kintag.settings import Reading, Settings
+from kintag.training import run
 from kintag.training.data import Data
+from kintag.training.encoders import with_encoder
+from kintag.training.inputs import gather_inputs
+from kintag.training.workspace import workspace
+
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU.")
+DEVICES = ["cpu:0", pytest.param("cuda", marks=NEEDS_GPU)]
 
 SITES = ["Elm Yard", "Oak Hill", "Fenwick", "Marsh End", "Redwater", "Stony Ford", "Gull Bay"]
 PARTS = ["breaker", "main transformer", "relay", "busbar", "surge arrester", "cable"]
@@ -58,6 +68,17 @@ def contents(path):
 
 def data_of(documents):
     return Data(task="ner", unit="word", labels=[], train=documents, dev=[])
+
+
+def job_of(team, file, folder, **options):
+    reporter, settings = Reporter(quiet=True), Settings(device="cpu", threads=1, **options)
+    data, resources, inheritance = gather_inputs(
+        [file], None, folder, None, reading=Reading(), settings=settings, reporter=reporter
+    )
+    settings = with_encoder(settings, data)
+    with workspace(folder, team) as space:
+        job = run.new_job(data, resources, inheritance, settings, space, False, reporter, team)
+    return job, settings, resources
 
 
 def found(document):

@@ -27,10 +27,19 @@ from kintag.workflows.evaluation import Evaluation
 from kintag.workflows.suggesting import Suggestion
 
 
-def load(model: StrPath, *, memory: MemoryMode | None = None, threads: int | None = None) -> Tagger:
-    """Open a model folder, or hf:NAME from the hub. `memory` overrides whether neighbours vote."""
-    Settings.checked(memory=memory, threads=threads)
-    return Tagger(folder_of(model), memory=memory, threads=threads)
+def load(
+    model: StrPath,
+    *,
+    memory: MemoryMode | None = None,
+    threads: int | None = None,
+    device: str | None = None,
+) -> Tagger:
+    """Open a model folder, or hf:NAME from the hub. `memory` overrides whether neighbours vote.
+
+    With `device="cuda"` it tags on a GPU, through PyTorch.
+    """
+    Settings.checked(memory=memory, threads=threads, device=device)
+    return Tagger(folder_of(model), memory=memory, threads=threads, device=device)
 
 
 def folder_of(model: StrPath) -> Path:

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 import tiny
 import torch
-from transformers import AutoModel
+from transformers import AutoModel, AutoModelForTokenClassification
 
+from kintag.nn import precision
 from kintag.nn.layers import layer_stack
 from kintag.nn.network import TorchNetwork, as_tensors
 from kintag.nn.saved import load_tagger, save_tagger
-from kintag.nn.transformer import FineTuned, TransformerTagger
+from kintag.nn.transformer import FineTuned, Imported, TransformerTagger
 from kintag.runtime.network import OnnxNetwork
 from kintag.text.splitter import Splitter
 from kintag.training.export import save_graph, to_onnx
@@ -65,7 +66,9 @@ def test_saved_weights_and_onnx_match_torch(tmp_path, pieced, kind):
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "albert"])
-def test_padding_and_cached_lower_layers_change_nothing(pieced, kind):
+@pytest.mark.parametrize("has_bfloat16", [False, True])
+def test_padding_and_cached_lower_layers_change_nothing(pieced, kind, has_bfloat16, monkeypatch):
+    monkeypatch.setattr(precision, "has_bfloat16", lambda _: has_bfloat16)
     tagger = new_tagger(kind)
     network = TorchNetwork(tagger)
     alone = np.concatenate([run(network, pieced, [row]) for row in range(4)])
@@ -76,4 +79,33 @@ def test_padding_and_cached_lower_layers_change_nothing(pieced, kind):
         cache.fill(as_tensors(pieced.batch(rows)[0], tagger)["ids"])
     for parameter in layer_stack(tagger.body.encoder)[0].parameters():
         parameter.fill_(torch.nan)  # so only the cache can give the right answer
-    assert run(network, pieced, range(4)) == pytest.approx(alone, abs=1e-2)
+    assert run(network, pieced, range(4)) == pytest.approx(
+        alone, abs=0.05 if has_bfloat16 else 0.01
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_rounded_for_a_gpu_it_gives_nearly_the_same(pieced, kind, is_imported, monkeypatch):
+    monkeypatch.setattr(precision, "has_bfloat16", lambda _: True)
+    tagger = new_tagger(kind)
+    if is_imported:
+        classifier = AutoModelForTokenClassification.from_config(tiny.config(kind))
+        tagger = TransformerTagger(Imported(classifier, offsets=(torch.eye(2) - 1) * 1e4))
+    exact = run(TorchNetwork(tagger), pieced, range(4))
+    precision.round_for_tagging(tagger.body.encoder, torch.device("cpu"))
+    rounded = run(TorchNetwork(tagger), pieced, range(4))
+    assert 0 < np.abs(rounded - exact).max() < 0.1
+    scores = torch.from_numpy(rounded[:, :2])
+    assert (scores.bfloat16().float() != scores).any()
+
+
+def test_saved_weights_cannot_name_code_to_run(tmp_path):
+    tagger = new_tagger("bert")
+    config = tagger.body.encoder.config
+    saved = config.to_dict() | {"attn_implementation": "some/kernel", "auto_map": {"A": "b.C"}}
+    config.to_dict = lambda: dict(saved)
+    save_tagger(tagger, tmp_path / "weights")
+    loaded = load_tagger(tmp_path / "weights").body.encoder.config
+    assert loaded._attn_implementation == "sdpa"
+    assert not hasattr(loaded, "auto_map")

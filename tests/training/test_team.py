@@ -11,18 +11,15 @@ import numpy as np
 import pytest
 import tiny
 import torch
+from tiny import job_of
 
 from kintag.errors import EchoedError, KintagError
-from kintag.render.progress import Reporter
-from kintag.settings import Reading, Settings
+from kintag.settings import Settings
 from kintag.training import plan, run
 from kintag.training.batches import Batch, Batches, shared_loss
 from kintag.training.devset import DevSet
-from kintag.training.encoders import with_encoder
-from kintag.training.inputs import gather_inputs
 from kintag.training.loop import Group, Trainer
 from kintag.training.team import Team
-from kintag.training.workspace import workspace
 
 
 def in_a_team(size, work, *, local_size=None):
@@ -78,17 +75,6 @@ def test_each_window_counts_once_an_epoch_and_stays_with_its_process(n_windows, 
                 counts[part.targets] += part.weight * part.share / size / len(part.targets)
     assert counts == pytest.approx(2 * dealers[0].per_epoch / n_windows)
     assert dealers[0].per_epoch <= max(lengths.sum() / (100 * size) + 1, 8)
-
-
-def job_of(team, file, folder, **options):
-    reporter, settings = Reporter(quiet=True), Settings(device="cpu", threads=1, **options)
-    data, resources, inheritance = gather_inputs(
-        [file], None, folder, None, reading=Reading(), settings=settings, reporter=reporter
-    )
-    settings = with_encoder(settings, data)
-    with workspace(folder, team) as space:
-        job = run.new_job(data, resources, inheritance, settings, space, False, reporter, team)
-    return job, settings, resources
 
 
 @pytest.mark.parametrize("kind", ["transformer", "lattice", "conv"])

@@ -24,10 +24,11 @@ def evaluate(
         Path | None, Option(help="Also write a page of scores, confusions and errors.")
     ] = None,
     threads: o.Threads = None,
+    device: o.Device = None,
     **reading: Any,
 ) -> None:
     """Score a model on a labelled file."""
-    tagger = api.load(model, memory=memory, threads=threads)
+    tagger = api.load(model, memory=memory, threads=threads, device=device)
     result = api.evaluate(tagger, gold, raw=raw, report=report, quiet=False, **reading)
     strict = reading["strict"]
     if json:

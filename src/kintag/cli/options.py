@@ -42,6 +42,7 @@ Window = Annotated[int | None, setting("window")]
 MemoryTokens = Annotated[int | None, setting("memory_tokens")]
 Precision = Annotated[settings.Precision | None, setting("precision")]
 Threads = Annotated[int | None, setting("threads")]
+Device = Annotated[str | None, Option(help="cpu, cuda or cuda:N. Default: cpu.")]
 _GRAPH = "The graph head"
 Graph = Annotated[settings.GraphForm | None, setting("graph", _GRAPH)]
 GraphLayers = Annotated[int | None, setting("graph_layers", _GRAPH)]

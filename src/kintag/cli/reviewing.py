@@ -16,9 +16,15 @@ from kintag.text.flat import as_input
 Top = Annotated[int, Option("-n", "--top", min=1, help="How many to print.")]
 
 
-def audit(model: o.Model, top: Top = 100, json: o.Json = False, threads: o.Threads = None) -> None:
+def audit(
+    model: o.Model,
+    top: Top = 100,
+    json: o.Json = False,
+    threads: o.Threads = None,
+    device: o.Device = None,
+) -> None:
     """Rank likely labelling errors in the training data."""
-    findings = api.audit(api.load(model, threads=threads), n=top, quiet=False)
+    findings = api.audit(api.load(model, threads=threads, device=device), n=top, quiet=False)
     if sys.stdout.isatty() and not json:
         show_findings(findings)
         return
@@ -34,13 +40,14 @@ def suggest(
     to: o.To = None,
     output: o.Output = None,
     threads: o.Threads = None,
+    device: o.Device = None,
     **reading: Any,
 ) -> None:
     """Rank unlabelled sentences by how much labelling them should help.
 
     In any format but jsonl and text they carry the model's answers, for someone to correct.
     """
-    tagger = api.load(model, threads=threads)
+    tagger = api.load(model, threads=threads, device=device)
     opened = open_texts(file, reading, output)
     suggestions = api.suggest(tagger, opened.documents, n=top)
     documents = [

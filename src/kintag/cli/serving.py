@@ -32,6 +32,7 @@ def serve(
     ] = None,
     memory: o.UseMemory = None,
     threads: o.Threads = None,
+    device: o.Device = None,
     max_bytes: Annotated[int, _limit("In a request's body.")] = Limits.body_bytes,
     max_characters: Annotated[int, _limit("In one text.")] = Limits.text_characters,
     max_requests: Annotated[int, _limit("Running or waiting.")] = Limits.requests,
@@ -43,7 +44,7 @@ def serve(
     tokens = tokens_for(host, token_file=token_file, memory_token_file=memory_token_file)
     limits = Limits(body_bytes=max_bytes, text_characters=max_characters, requests=max_requests)
 
-    tagger = api.load(model, memory=memory, threads=1)  # each worker takes a core
+    tagger = api.load(model, memory=memory, threads=1, device=device)  # each worker takes a core
     with server.listen(host, port) as listener:
         tagger.tag("ready")  # loads the network, so that a damaged one stops the command
         app = create_app(

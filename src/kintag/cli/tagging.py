@@ -38,6 +38,7 @@ def tag(
     evidence: Annotated[int, Option(min=0, help="Examples to show for each span.")] = 0,
     memory: o.UseMemory = None,
     threads: o.Threads = None,
+    device: o.Device = None,
     **reading: Any,
 ) -> None:
     """Tag text. The default output is jsonl, or highlighted on a terminal."""
@@ -45,7 +46,7 @@ def tag(
         raise KintagError("Give a file or --text, not both.")
     if evidence and to not in (None, "jsonl", "html"):
         raise KintagError(f"The {to} format has no room for evidence. Use --to jsonl.")
-    tagger = api.load(model, memory=memory, threads=threads)
+    tagger = api.load(model, memory=memory, threads=threads, device=device)
     if text is None:
         source = file or STDIN
         opened = open_texts(source, reading, output)

@@ -44,6 +44,7 @@ def entries_of(example: int, offsets: IntArray, tags: IntArray, tagset: TagSet) 
 
 class TokenIndex:
     def __init__(self, index: Any, entries: Array) -> None:
+        """`index` is one of faiss's, or only for searching, anything with the same `search`."""
         self._index = index
         self.entries = entries
 
@@ -69,6 +70,11 @@ class TokenIndex:
                 index.train(keys)
                 faiss.contrib.ivf_tools.add_preassigned(index, keys, means.assign(keys)[1])
         return cls(index, entries)
+
+    def keys(self) -> FloatArray:
+        """The stored keys, as they were rounded."""
+        keys: FloatArray = self._index.reconstruct_n(0, len(self.entries))
+        return keys
 
     def search(self, keys: FloatArray, *, k: int = K, threads: int = 1) -> Neighbours:
         with _faiss(threads):

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from kintag.nn.precision import in_bfloat16
+
 _LIKE_BERT = {"bert", "electra", "roberta", "xlm-roberta"}
 _CACHE_BYTES = 4 << 30  # windows beyond this go through the frozen layers every time
 
@@ -82,7 +84,11 @@ class FrozenCache:
             raise _ReachedError
 
         if self._n_bytes < _CACHE_BYTES:
-            with self._frozen[-1].register_forward_hook(keep), suppress(_ReachedError):
+            with (
+                self._frozen[-1].register_forward_hook(keep),
+                suppress(_ReachedError),
+                in_bfloat16(ids.device),
+            ):
                 self._encoder(input_ids=ids)
 
     @contextmanager

@@ -1,5 +1,6 @@
 """A PyTorch module behind the runtime's arrays-in, arrays-out protocol."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 
 import torch
@@ -23,14 +24,23 @@ def as_tensors(inputs: Mapping[str, Array], module: nn.Module) -> dict[str, Tens
 class TorchNetwork:
     def __init__(self, module: Tagger | GraphHead) -> None:
         self._module = module
+        self._lock = threading.Lock()  # a transformer's forward pass puts hooks on its layers
 
     def run(
         self, batches: Sequence[Mapping[str, Array]], outputs: Sequence[str]
     ) -> Iterator[list[Array]]:
-        self._module.eval()
-        for inputs in batches:
-            with torch.no_grad():
-                results = self._module(**as_tensors(inputs, self._module))
-            yield [
-                results[self._module.outputs.index(name)].float().cpu().numpy() for name in outputs
-            ]
+        """A GPU works on the next batch while the caller works on this one."""
+        started = (self._start(inputs, outputs) for inputs in batches)
+        pending = next(started, None)
+        while pending is not None:
+            arrays = [tensor.cpu().numpy() for tensor in pending]
+            pending = next(started, None)
+            yield arrays
+
+    def _start(self, inputs: Mapping[str, Array], outputs: Sequence[str]) -> list[Tensor]:
+        module = self._module
+        with self._lock, torch.no_grad():
+            if module.training:
+                module.eval()
+            results = module(**as_tensors(inputs, module))
+        return [results[module.outputs.index(name)].float() for name in outputs]

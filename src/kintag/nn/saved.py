@@ -57,7 +57,11 @@ def _body(architecture: dict[str, Any], file: Any) -> FineTuned | Imported:
     # It takes seconds to import, and the lattice alone doesn't need it.
     from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification
 
-    config = AutoConfig.for_model(**architecture["config"])
+    # A folder may be a stranger's, and these settings can name code to fetch and run.
+    given = architecture["config"].items()
+    config = AutoConfig.for_model(
+        **{key: value for key, value in given if "implementation" not in key and key != "auto_map"}
+    )
     if architecture["n_frozen"] is None:
         classifier = AutoModelForTokenClassification.from_config(config)
         return Imported(classifier, offsets=file.get_tensor("body.offsets"))

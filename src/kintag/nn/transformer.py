@@ -88,7 +88,7 @@ class Imported(nn.Module):
         with narrowed(self.encoder, layer_stack(self.encoder), rows) as pick:
             output = self.encoder(input_ids=ids, attention_mask=mask, output_hidden_states=True)
         scores = (pick(output.logits)[:, None] + self.offsets).amax(-1)
-        return scores, pick(output.hidden_states[-1])
+        return scores, pick(output.hidden_states[-1]).float()
 
 
 class TransformerTagger(nn.Module):

@@ -15,6 +15,7 @@ from kintag.memory.index import ENTRIES_FILE, INDEX_FILE, TokenIndex
 from kintag.memory.vote import Neighbours, weights
 from kintag.runtime.confidence import SEEN_FILE, are_among
 from kintag.runtime.decoder import Decoded, Decoder
+from kintag.runtime.device import Device
 from kintag.runtime.folder import SPLITTER, TRANSITIONS, WEIGHTS, ModelFolder
 from kintag.runtime.graph import GRAPH_FILE, HEAD_FILE, NODES_FILE, Graph
 from kintag.runtime.inputs import Reader
@@ -28,7 +29,7 @@ from kintag.settings import MemoryMode
 from kintag.text.splitter import Splitter
 from kintag.text.tagset import TagSet
 
-# Files that are checked only when they are first used, and those that tagging never reads.
+# Files that are checked only when they are first used, and those that a CPU never reads.
 _INDEX, _GRAPH, _UNREAD = (INDEX_FILE, ENTRIES_FILE), (GRAPH_FILE, NODES_FILE), (WEIGHTS, HEAD_FILE)
 
 
@@ -45,7 +46,14 @@ class Scored:
 
 
 class Build:
-    def __init__(self, folder: ModelFolder, *, memory: MemoryMode | None, threads: int) -> None:
+    def __init__(
+        self,
+        folder: ModelFolder,
+        *,
+        memory: MemoryMode | None,
+        threads: int,
+        device: Device | None = None,
+    ) -> None:
         self.stamp = folder.stamp()
         self.manifest = manifest = folder.manifest(verify=False)
         folder.check_build(manifest, manifest.files.keys() - {*_INDEX, *_GRAPH, *_UNREAD})
@@ -54,6 +62,7 @@ class Build:
         self.folder = folder
         self._path = path = folder.build_path(manifest.build)
         self._threads = threads
+        self.device = device
         self.has_memory = INDEX_FILE in manifest.files
         if self.mode != "none" and not self.has_memory:
             raise self.no_examples("vote")
@@ -69,18 +78,23 @@ class Build:
             self.pipeline = Pipeline(
                 tagset=tagset,
                 splitter=Splitter.load(path / SPLITTER, manifest.unit),
-                reader=_reader(path, manifest),
+                reader=_reader(path, manifest, may_pack=device is None),
                 network=OnnxNetwork(path / manifest.graphs["encoder"], threads=threads),
                 decoder=Decoder(tagset, transitions),
             )
         except Exception as error:  # tokenizers raises the bare class
             raise ModelError(f"{path} is damaged ({error}). Restore it from a copy.") from error
+        if device is not None:
+            folder.check_build(manifest, [WEIGHTS])
+            self.pipeline = device.running(self.pipeline, path / WEIGHTS)
 
     @cached_property
     def voter(self) -> Voter:
         self.folder.check_build(self.manifest, _INDEX if self._graph is None else _INDEX + _GRAPH)
         try:
             index, graph = TokenIndex.load(self._path), None
+            if self.device is not None:
+                index = self.device.holding(index)
             if self._graph is not None:
                 network = OnnxNetwork(self._path / self.manifest.graphs["graph"], threads=1)
                 nodes = np.load(self._path / NODES_FILE)
@@ -168,8 +182,10 @@ class Build:
         return explain(index.entries[rows], shares, voted, lengths, tagset=tagset, texts=texts, n=n)
 
 
-def _reader(path: Path, manifest: Manifest) -> Reader:
+def _reader(path: Path, manifest: Manifest, *, may_pack: bool) -> Reader:
     framing = manifest.framing
+    if framing is not None and not may_pack:
+        framing = framing.model_copy(update={"is_packed": False})
     piecer = None if framing is None else Piecer.load(path, framing, manifest.unit)
     if manifest.hashing is not None:
         return Latticer.load(path, manifest, piecer)

@@ -117,7 +117,8 @@ class Memory:
         documents = [as_stored(document, annotated) for document in given]
         held = already_held(documents, edition)
         fresh = [document for i, document in enumerate(documents) if i not in held]
-        encodings = [record.tobytes() for record in edition.study(fresh)]
+        studied = edition.study(fresh) if edition.build.device is None else []  # see Edition._take
+        encodings = [record.tobytes() for record in studied]
         store, build = edition.build.folder.corrections, edition.build.manifest.build
         added = iter(store.add(fresh, build, encodings) if fresh else ())
         announce(new, edition)

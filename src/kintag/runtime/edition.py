@@ -104,13 +104,15 @@ class Edition:
         if not corrections:
             return
         store, build = self.build.folder.corrections, self.build.manifest.build
-        encodings = store.encodings(build, after=after)
+        is_cached = self.build.device is None  # the folder's encodings are at the CPU's precision
+        encodings = store.encodings(build, after=after) if is_cached else {}
         if missing := [c for c in corrections if c.id not in encodings]:
             records = self.study([correction.document for correction in missing])
             made = {c.id: record.tobytes() for c, record in zip(missing, records, strict=True)}
             encodings |= made
             with suppress(ModelError):  # in a read-only folder they are made at every opening
-                store.keep_encodings(build, made)
+                if is_cached:
+                    store.keep_encodings(build, made)
         for correction in corrections:
             self.overlay.add(correction, np.frombuffer(encodings[correction.id], dtype=TOKEN))
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from operator import methodcaller
 
 import numpy as np
 
@@ -63,6 +64,7 @@ class Pipeline:
     reader: Reader
     network: Network
     decoder: Decoder
+    batching: Callable[[Windows], Iterator[IntArray]] = methodcaller("equal_batches")
 
     def tokens(self, document: Document) -> IntArray:
         return tokens_for(document, self.splitter)
@@ -87,7 +89,7 @@ class Pipeline:
 
     def stream(self, windows: Windows, outputs: Sequence[str]) -> Iterator[Batch]:
         """Run the network."""
-        groups = list(windows.equal_batches())
+        groups = list(self.batching(windows))
         batches = [windows.batch(rows) for rows in groups]
         results = self.network.run([inputs for inputs, _ in batches], outputs)
         n_kept, widths = windows.n_kept, -(-windows.lengths // _WIDTH_STEP) * _WIDTH_STEP

@@ -10,6 +10,7 @@ from kintag.limits import LONGEST_TEXT
 from kintag.memory.store import Kind
 from kintag.runtime.build import Build
 from kintag.runtime.corrections import Memory
+from kintag.runtime.device import Device
 from kintag.runtime.edition import Edition
 from kintag.runtime.folder import ModelFolder
 from kintag.runtime.network import available_cores
@@ -28,10 +29,18 @@ class Tagger:
     It follows the folder: after a correction or a training there, the next call reflects it.
     """
 
-    def __init__(self, path: Path, *, memory: MemoryMode | None, threads: int | None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        *,
+        memory: MemoryMode | None,
+        threads: int | None,
+        device: str | None = None,
+    ) -> None:
         self._folder = ModelFolder(path)
         self._memory = memory
         self._threads = threads or available_cores()
+        self._device = Device.named(device)
         self._lock = threading.Lock()
         self._edition = self._open()
 
@@ -96,7 +105,10 @@ class Tagger:
     def _open(self) -> Edition:
         stamp = self._folder.stamp()
         try:
-            return Edition(Build(self._folder, memory=self._memory, threads=self._threads))
+            build = Build(
+                self._folder, memory=self._memory, threads=self._threads, device=self._device
+            )
+            return Edition(build)
         except ModelError:
             if self._folder.stamp() == stamp:
                 raise

@@ -62,6 +62,7 @@ def load_weights(auto_class: Any, name: str, config: Any) -> Any:
             config=config,
             dtype=torch.float32,
             trust_remote_code=False,
+            use_kernels=False,  # on a GPU, it would fetch compiled code from the hub and run it
             output_loading_info=True,
         )
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):

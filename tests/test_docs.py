@@ -84,7 +84,8 @@ def test_a_benchmark_imports_only_what_exists(path):
 @each(PAGES)
 def test_links_lead_to_a_page_and_a_heading(path):
     for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", read(path))):
-        assert (target := path.parent / (name or path.name)).exists(), name
+        target = path.parent / (name or path.name)
+        assert target.exists(), name
         if anchor:
             titles = re.findall("(?m)^#+ (.*)", BLOCK.sub("", read(target)).lower())
             assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in titles]

@@ -14,7 +14,7 @@ test: $(VENV)/installed
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# Trains for longer, starts NVFlare and servers on loopback, and downloads hub models.
+# Trains for longer, starts NVFlare, Spark and servers on loopback, and downloads hub models.
 # The review page is tested in the chromium on PATH, or the browser that KINTAG_CHROMIUM names.
 # The tests on public corpora run when KINTAG_DATA names their folder.
 test-external: $(VENV)/installed

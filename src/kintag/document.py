@@ -1,8 +1,10 @@
 """A text with its tokens and spans. Offsets count code points of the text as given."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import MISSING, dataclass, field, fields, replace
+from itertools import repeat
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -54,7 +56,9 @@ class Span:
         if self.source is not None:
             record |= {"source": self.source, "source_id": self.source_id}
         if self.evidence is not None:
-            record["evidence"] = [asdict(item) for item in self.evidence]
+            record["evidence"] = [
+                {name: getattr(item, name) for name in item.__slots__} for item in self.evidence
+            ]
         return record
 
 
@@ -137,6 +141,19 @@ class Document:
 
     def _repr_html_(self) -> str:
         return html.document(self)
+
+
+_Record = TypeVar("_Record", Span, Document)
+
+
+def many(kind: type[_Record], n: int, **columns: Iterable[Any]) -> list[_Record]:
+    """`n` objects from their fields' values. A frozen class's own __init__ takes twice as long."""
+    made = list(map(object.__new__, repeat(kind, n)))
+    for own in fields(kind):
+        values = columns[own.name] if own.default is MISSING else columns.get(own.name)
+        setter = getattr(kind, own.name).__set__
+        deque(map(setter, made, repeat(own.default) if values is None else values), maxlen=0)
+    return made
 
 
 def labels_in(documents: Iterable[Document]) -> list[str]:

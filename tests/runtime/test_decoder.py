@@ -108,3 +108,33 @@ def test_confidences_stay_finite_where_the_mask_contradicts_sure_scores():
     found = Decoder(tagset)(scores, np.array([0, 121]), tagset.allowed(opens, opens))
     assert found.lasts.tolist() == [0, 120]
     assert np.isfinite(found.confidences).all()
+
+
+def by_recursion(tagset, scores, transitions):
+    """Viterbi and forward-backward over every tag of every token: the best tags, their chances."""
+    moves = np.where(tagset.legal_transitions(), transitions, -np.inf)
+    scores = scores.astype(float)
+    scores[0, ~tagset.opens] = scores[-1, ~tagset.closes] = -np.inf
+    best, alpha, beta = scores.copy(), scores.copy(), np.zeros_like(scores)
+    for i in range(1, len(scores)):
+        best[i] += (best[i - 1, :, None] + moves).max(axis=0)
+        alpha[i] += np.logaddexp.reduce(alpha[i - 1, :, None] + moves, axis=0)
+        beta[-i - 1] = np.logaddexp.reduce(moves + scores[-i] + beta[-i], axis=1)
+    path = [best[-1].argmax()]
+    for row in best[-2::-1]:
+        path.insert(0, (row + moves[:, path[0]]).argmax())
+    return path, np.exp((alpha + beta)[range(len(path)), path] - np.logaddexp.reduce(alpha[-1]))
+
+
+@pytest.mark.parametrize("sharpness", [0.5, 3, 10])
+def test_searching_only_the_doubtful_tokens_finds_the_best_path(sharpness, monkeypatch):
+    monkeypatch.setattr(decoder, "_WORKING_CELLS", 5000)
+    tagset, random = TagSet(["X", "Y", "Z"], "ner", "word"), np.random.default_rng(0)
+    bounds = np.cumsum([0, *random.integers(1, 60, 60), 400])
+    scores = sharpness * random.normal(size=(bounds[-1], len(tagset))).astype("f")
+    transitions = random.normal(size=(len(tagset), len(tagset))).astype("f")
+    parts = [by_recursion(tagset, scores[a:b], transitions) for a, b in pairwise(bounds)]
+    path, chances = map(np.concatenate, zip(*parts, strict=True))
+    found = Decoder(tagset, transitions)(scores, bounds, None)
+    assert found.path.tolist() == path.tolist()
+    assert 1 - found.doubts == pytest.approx(chances, abs=1e-5)

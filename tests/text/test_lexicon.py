@@ -6,10 +6,10 @@ from tiny import marked
 
 from kintag.runtime.latticer import Latticer
 from kintag.text.hashing import FORM, Hasher, chain
-from kintag.text.lexicon import KNOWN, LONGEST_TERM, Lexicon, spell
+from kintag.text.lexicon import KNOWN, LONGEST_TERM, Lexicon, Words, spell
 from kintag.text.mentions import learn_mentions, term_kinds
 from kintag.text.splitter import Splitter, words_at
-from kintag.text.tables import edge_rows, two_rows
+from kintag.text.tables import KIND_ROWS, edge_rows, two_rows
 from kintag.text.tagset import TagSet
 from kintag.training.examples import examples_of
 
@@ -42,6 +42,28 @@ def test_the_hash_never_changes_and_depends_on_the_key():
 def test_every_occurrence_of_every_word_is_found(terms, text):
     expected = [(i, len(t)) for t in terms for i in range(len(text)) if text.startswith(t, i)]
     assert places(sorted(terms), text) == sorted(expected)
+
+
+def test_a_long_text_finds_words_through_the_buckets_as_by_search():
+    random, letters = np.random.default_rng(0), [chr(0x4E00 + i) for i in range(20)]
+    terms = {"".join(random.choice(letters, random.integers(1, 5))) for _ in range(2000)}
+    text = "".join(random.choice(letters, 2000))
+    expected = [(i, n) for i in range(2000) for n in range(1, 5) if text[i : i + n] in terms]
+    assert places(sorted(terms), text) == [(i, n) for i, n in expected if i + n <= 2000]
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(1, 6), st.integers(0, 1)), max_size=12))
+def test_each_slot_of_a_token_describes_the_longest_word_and_then_the_last(rows):
+    heads, lengths, sources = np.array(rows, dtype=np.intp).reshape(-1, 3).T
+    kinds = np.arange(2 * len(rows), dtype=np.uint64).reshape(-1, 2)
+    expected = np.zeros((11, 2, 3, 2), dtype=int)
+    for i in np.argsort(lengths, kind="stable"):
+        head, last = heads[i], heads[i] + lengths[i] - 1
+        for role, tokens in enumerate([head, last, slice(head + 1, last)]):
+            details = np.array([role, role + 3 * min(lengths[i], 4)])
+            expected[tokens, sources[i], role] = chain(kinds[i], details) % KIND_ROWS
+    found = edge_rows(Words(heads, lengths, kinds[:, 0], kinds, sources), 11, 2)
+    assert found.tolist() == expected.reshape(11, -1).tolist()
 
 
 @given(st.lists(st.text("甲é a\u0301\u200b😀", max_size=5), max_size=6))

@@ -14,7 +14,7 @@ from kintag.memory.evidence import explain
 from kintag.memory.index import ENTRIES_FILE, INDEX_FILE, TokenIndex
 from kintag.memory.vote import Neighbours, weights
 from kintag.runtime.confidence import SEEN_FILE, are_among
-from kintag.runtime.decoder import Decoded, Decoder
+from kintag.runtime.decoder import Decoder
 from kintag.runtime.device import Device
 from kintag.runtime.folder import SPLITTER, TRANSITIONS, WEIGHTS, ModelFolder
 from kintag.runtime.graph import GRAPH_FILE, HEAD_FILE, NODES_FILE, Graph
@@ -110,10 +110,9 @@ class Build:
         except (OSError, ValueError) as error:
             raise ModelError(f"{self._path / SEEN_FILE} can't be read.") from error
 
-    def confidences(self, prepared: Prepared, decoded: Decoded) -> FloatArray:
-        seen = self._seen
-        is_seen = None if seen is None else are_among(prepared.mentions(decoded), seen)
-        return self.manifest.confidence_in(self.mode).apply(decoded.confidences, is_seen)
+    def calibrated(self, probabilities: FloatArray, mentions: list[str]) -> FloatArray:
+        is_seen = None if self._seen is None else are_among(mentions, self._seen)
+        return self.manifest.confidence_in(self.mode).apply(probabilities, is_seen)
 
     def no_examples(self, purpose: str) -> KintagError:
         return ModelError(
@@ -135,9 +134,8 @@ class Build:
             shares=np.empty((n_tokens, k), dtype=np.float32),
         )
         outputs = ("scores", "keys") if keeps_keys or explains else ("scores",)
-        for batch in self.pipeline.stream(
-            prepared.windows, self.voter.outputs if votes else outputs
-        ):
+        wanted = self.voter.outputs if votes else outputs
+        for batch in self.pipeline.stream(prepared.windows, wanted, by_width=graph is not None):
             scores, tokens = batch.outputs["scores"], batch.tokens
             scored.scores[tokens] = scores
             advice = None

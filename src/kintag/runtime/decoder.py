@@ -1,19 +1,21 @@
 """The one decoder: the best well-formed tags, and each span's probability."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 
 from kintag.arrays import BoolArray, FloatArray, IntArray, runs
 from kintag.memory.vote import log_softmax
+from kintag.runtime.lanes import Lanes, grouped
 from kintag.text.tagset import UNKNOWN, TagSet
 
 _LANE = 512  # tokens; a longer text is cut about this often, where no span can be
 _MOST_DOUBT = 0.05
-_WORKING_CELLS = 1 << 17  # bounds the temporary arrays
-_MAJORITY = np.log(0.501)
-_FLOOR = -100.0  # keeps every allowed path above zero in float64
+_WORKING_CELLS = 1 << 19  # bounds the temporary arrays
+_LARGEST_PRODUCT = 1 << 18  # multiplications; OpenBLAS would spread a larger one over the cores
+_FLOOR = -80.0  # below a token's best score; keeps every allowed tag above zero in float32
+_SAFE_STEPS = 4  # that the weights of paths can take in float64 before they are scaled back
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +23,8 @@ class Decoded:
     """Tokens are numbered through all of the texts."""
 
     path: IntArray  # (tokens,) their tags
-    opening: FloatArray  # (tokens,) like the next: at a span's ends they sum to its log-probability
-    closing: FloatArray
+    chances: FloatArray  # (tokens,) the probability of each one's tag
+    links: FloatArray  # (tokens,) likewise, given the tag before it
     firsts: IntArray  # (spans,) like the next
     lasts: IntArray
 
@@ -34,12 +36,15 @@ class Decoded:
     @property
     def confidences(self) -> FloatArray:
         """The probability of each span."""
-        return np.exp(np.minimum(self.opening[self.firsts] + self.closing[self.lasts], 0))
+        terms = np.append(self.links, 1)
+        terms[self.firsts] = self.chances[self.firsts]
+        edges = np.array([self.firsts, self.lasts + 1]).ravel(order="F")
+        return np.minimum(np.multiply.reduceat(terms, edges)[::2], 1)
 
     @property
     def doubts(self) -> FloatArray:
         """For each token, the probability that its tag is wrong."""
-        return -np.expm1(np.minimum(self.opening + self.closing, 0))
+        return np.maximum(1 - self.chances, 0)
 
 
 class Decoder:
@@ -51,38 +56,32 @@ class Decoder:
             self.transitions[: len(transitions), : len(transitions)] = transitions
         self._moves = np.where(tagset.legal_transitions(), self.transitions, -np.inf)
         self._odds = np.exp(self._moves, dtype=np.float64)
+        self._backward_odds = self._odds.T.copy()
+        self._opening, self._closing = np.where([tagset.opens, tagset.closes], 0, -np.inf).astype(
+            "f"
+        )
+        self._grouped = partial(
+            grouped,
+            most_lanes=max(_LARGEST_PRODUCT // len(tagset) ** 2, 1),
+            most_tokens=max(_WORKING_CELLS // len(tagset), 1),
+        )
 
     def __call__(self, scores: FloatArray, bounds: IntArray, allowed: BoolArray | None) -> Decoded:
         """Decode texts whose tokens lie between consecutive `bounds`.
 
         `scores` are log-scores and `allowed` a mask, both (tokens, tags).
         """
-
-        def emissions(tokens: slice | IntArray) -> FloatArray:
-            part = np.maximum(log_softmax(scores[tokens]), _FLOOR)
-            return part if allowed is None else np.where(allowed[tokens], part, -np.inf)
-
-        cuts = set(bounds.tolist())
-        for start, stop in pairwise(bounds.tolist()):
-            for block in range(start + _LANE, stop - _LANE // 2, _LANE):
-                if sure := self._sure_boundary(emissions(slice(block - _LANE // 2, block))):
-                    cuts.add(block - _LANE // 2 + sure)
-        lanes = np.array(sorted(cuts))
-
-        # Lanes of like length go together, because each step of a group costs much the same.
-        order = np.argsort(-np.diff(lanes), kind="stable")
-        starts, lengths = lanes[order], np.diff(lanes)[order]
-        n_tags = len(self._tagset)
         tags = np.zeros(len(scores), dtype=np.intp)
-        opening, closing = np.zeros((2, len(scores)))
-        costs = (lengths.cumsum() - lengths + np.arange(len(lengths)) * n_tags) * n_tags
-        groups = np.flatnonzero(np.diff(costs // _WORKING_CELLS, prepend=-1)).tolist()
-        for first, stop in pairwise([*groups, len(lengths)]):
-            places, lane_numbers = _step_major(lengths[first:stop])
-            own = starts[first:stop][lane_numbers] + places
-            found = self._decode(emissions(own), places, lane_numbers)
-            tags[own], opening[own], closing[own] = found
-        return Decoded(tags, opening, closing, *self._tagset.ranges(tags))
+        chances, links = np.zeros((2, len(scores)))
+        for lanes in self._grouped(self._lane_edges(scores, bounds, allowed)):
+            mask = None if allowed is None else allowed.take(lanes.stepped, axis=0)
+            emissions = _emissions(scores.take(lanes.stepped, axis=0), mask)
+            emissions[: len(lanes.lengths)] += self._opening
+            emissions[lanes.last_rows] += self._closing
+            with np.errstate(divide="ignore", invalid="ignore"):  # where the mask defies the scores
+                found = self._decode(emissions, lanes)
+            tags[lanes.tokens], chances[lanes.tokens], links[lanes.tokens] = found
+        return Decoded(tags, chances, links, *self._tagset.ranges(tags))
 
     def pinned(
         self,
@@ -105,10 +104,25 @@ class Decoder:
         mask = is_pin | (is_free if allowed is None else is_free & allowed[tokens])
         certain = np.where(is_free, scores[tokens], np.where(is_pin, 0, np.float32(_FLOOR)))
         again = self(certain, np.append(0, lengths.cumsum()), mask)
-        parts = decoded.path.copy(), decoded.opening.copy(), decoded.closing.copy()
-        for whole, part in zip(parts, (again.path, again.opening, again.closing), strict=True):
+        parts = decoded.path.copy(), decoded.chances.copy(), decoded.links.copy()
+        for whole, part in zip(parts, (again.path, again.chances, again.links), strict=True):
             whole[tokens] = part
         return Decoded(*parts, *self._tagset.ranges(parts[0]))
+
+    def _lane_edges(
+        self, scores: FloatArray, bounds: IntArray, allowed: BoolArray | None
+    ) -> IntArray:
+        if len(scores) <= _LANE:
+            return bounds
+        cuts = []
+        for text in np.flatnonzero(np.diff(bounds) > _LANE).tolist():
+            for block in range(bounds[text] + _LANE, bounds[text + 1] - _LANE // 2, _LANE):
+                own = slice(block - _LANE // 2, block)
+                part = log_softmax(scores[own])
+                part = part if allowed is None else np.where(allowed[own], part, -np.inf)
+                if sure := self._sure_boundary(part):
+                    cuts.append(own.start + sure)
+        return np.union1d(bounds, cuts) if cuts else bounds
 
     def _sure_boundary(self, emissions: FloatArray) -> int:
         """The token before which the surest gap between spans lies; 0 if none is sure.
@@ -122,41 +136,49 @@ class Decoder:
         return int(gaps.argmin()) + 2 if gaps.min() < _MOST_DOUBT else 0
 
     def _decode(
-        self, emissions: FloatArray, places: IntArray, lanes: IntArray
+        self, emissions: FloatArray, lanes: Lanes
     ) -> tuple[IntArray, FloatArray, FloatArray]:
-        """The best tags, and two terms whose sum, at a span's ends, is its log-probability.
+        """The best tags, their chances and their links, lane after lane."""
+        weights, ahead, after = self._forward_backward(emissions, lanes)
+        rows, firsts, n_tags = lanes.rows, lanes.firsts, len(self._tagset)
+        totals, cells = np.einsum("ij->i", weights)[rows], rows * n_tags
 
-        Both the emissions and the results are in step-major order, longest lane first.
-        """
-        lengths = np.bincount(lanes)
-        lasts = np.flatnonzero(places == lengths[lanes] - 1)
-        emissions[: len(lengths)] += np.where(self._tagset.opens, 0, -np.inf)
-        emissions[lasts] += np.where(self._tagset.closes, 0, -np.inf)
-        alpha, beta, scale = self._forward_backward(
-            np.exp(emissions, dtype=np.float64), _steps(places)
-        )
-        everywhere, log_scale = np.arange(len(places)), np.log(scale)
+        def judged(tags: IntArray) -> tuple[FloatArray, FloatArray]:
+            own = cells + tags
+            chances, links = np.fmax(weights.take(own) / totals, 0), ahead.take(own)
+            links[1:] *= self._odds.take(tags[:-1] * n_tags + tags[1:]) / after.take(own[:-1])
+            links[firsts] = chances[firsts]
+            return chances, np.fmax(links, 0)
 
-        def along(tags: IntArray) -> FloatArray:
-            """(steps, lanes): the running log-weight of these paths."""
-            grid = np.zeros((lengths[0], len(lengths)), dtype=np.intp)
-            grid[places, lanes] = tags
-            moves = np.where(places > 0, self._moves[grid[places - 1, lanes], tags], 0)
-            terms = np.zeros(grid.shape)
-            terms[places, lanes] = emissions[everywhere, tags] + moves - log_scale
-            return terms.cumsum(axis=0)
+        # If some path has probability p, so has each tag of the best path, at least. So a token's
+        # likeliest tag stands unless it is in more doubt than p, and Viterbi, which is dear, is
+        # needed only for the other tokens. Where p is small, a first search looks for a greater.
+        tags: IntArray = weights.argmax(axis=1)[rows]
+        chances, links = judged(tags)
+        doubts, searched = 1 - chances, np.zeros(len(tags), dtype=bool)
+        for least in (_MOST_DOUBT, 0):
+            p = np.maximum(np.multiply.reduceat(links, firsts), least)
+            is_open = doubts > (0.99 * p - 1e-12).repeat(lanes.lengths)  # with room for rounding
+            if (is_new := is_open & ~searched).any():
+                searched = is_open & np.logical_or.reduceat(is_new, firsts).repeat(lanes.lengths)
+                self._search(tags, searched, emissions, lanes)
+                chances, links = judged(tags)
+        return tags, chances, links
 
-        # A path that is likelier than all others together has the likeliest tag at each token.
-        # So Viterbi, which costs more than all the rest, is needed only for the other lanes.
-        tags: IntArray = (alpha * beta).argmax(axis=1)
-        totals = along(tags)
-        doubtful = np.flatnonzero(~(totals[-1] > _MAJORITY)[lanes])
-        if len(doubtful):
-            tags[doubtful] = self._viterbi(emissions[doubtful], _steps(places[doubtful]))
-            totals = along(tags)
-        chosen, weights = (everywhere, tags), totals[places, lanes]
-        with np.errstate(divide="ignore"):
-            return tags, np.log(alpha[chosen]) - weights, np.log(beta[chosen]) + weights
+    def _search(
+        self, tags: IntArray, is_open: BoolArray, emissions: FloatArray, lanes: Lanes
+    ) -> None:
+        """Give the open tokens the best tags that fit between those of the others."""
+        is_tied = is_open[:-1] | is_open[1:]  # to the next token
+        is_tied[lanes.firsts[1:] - 1] = False
+        follows = np.append(False, is_tied)
+        tokens = np.flatnonzero(is_open | follows | np.append(is_tied, False))
+        own = emissions.take(lanes.rows[tokens], axis=0)
+        fixed = np.flatnonzero(~is_open[tokens])
+        own[fixed] = -np.inf
+        own[fixed, tags[tokens[fixed]]] = 0
+        for parts in self._grouped(np.append(np.flatnonzero(~follows[tokens]), len(tokens))):
+            tags[tokens[parts.stepped]] = self._viterbi(own[parts.stepped], parts.steps)
 
     def _viterbi(self, emissions: FloatArray, steps: list[tuple[slice, slice]]) -> IntArray:
         totals = emissions.T.copy()  # (tags, tokens), so that the inner loops run over sequences
@@ -169,31 +191,38 @@ class Decoder:
         return tags
 
     def _forward_backward(
-        self, odds: FloatArray, steps: list[tuple[slice, slice]]
+        self, emissions: FloatArray, lanes: Lanes
     ) -> tuple[FloatArray, FloatArray, FloatArray]:
-        scale = odds.sum(axis=1, keepdims=True)
-        alpha, beta = odds / scale, np.ones_like(odds)
-        for before, now in steps:
-            reached = (alpha[before] @ self._odds) * odds[now]
-            scale[now] = total = np.add.reduce(reached, axis=1, keepdims=True)
-            alpha[now] = reached / total
-        scaled, backwards = odds / scale, self._odds.T
-        for before, now in reversed(steps):
-            # Only tags that the text has all but ruled out can reach the ceiling.
-            beta[before] = np.minimum((scaled[now] * beta[now]) @ backwards, 1e150)
-        return alpha, beta, scale[:, 0]
+        """For each token and tag, the weight of the paths through it, from it on, and after it.
+
+        Each token has a scale of its own, but its third row shares that of the next one's second.
+        """
+        weights, ahead, after = np.empty((3, *emissions.shape))
+        np.exp(emissions, out=ahead)
+        weights[: len(lanes.lengths)], after[lanes.last_rows] = ahead[: len(lanes.lengths)], 1
+        for place, (before, now) in enumerate(lanes.steps, 1):
+            reached = weights[before].dot(self._odds, weights[now])
+            reached *= ahead[now]
+            if not place % _SAFE_STEPS:
+                reached /= reached.sum(axis=1, keepdims=True)
+        for place, (before, now) in reversed(list(enumerate(lanes.steps, 1))):
+            reached = ahead[now]
+            reached *= after[now]
+            if not place % _SAFE_STEPS:
+                reached /= reached.sum(axis=1, keepdims=True)
+            reached.dot(self._backward_odds, after[before])
+        weights *= after
+        return weights, ahead, after
 
 
-def _step_major(lengths: IntArray) -> tuple[IntArray, ...]:
-    """Each token's place in its lane, and its lane, for lanes that are sorted longest first.
-
-    Each step's tokens are then one slice, and the lanes that go on are the front of it.
-    """
-    return np.nonzero(np.arange(lengths[0])[:, None] < lengths)
-
-
-def _steps(places: IntArray) -> list[tuple[slice, slice]]:
-    """For each step after the first, the slices of the tokens before it and of its own."""
-    edges = [0, *np.bincount(places).cumsum().tolist()]
-    triples = zip(edges, edges[1:], edges[2:], strict=False)
-    return [(slice(a, a + c - b), slice(b, c)) for a, b, c in triples]
+def _emissions(scores: FloatArray, allowed: BoolArray | None) -> FloatArray:
+    """Shift scores in place, so that each token's best allowed tag has zero."""
+    barred = None if allowed is None else ~allowed
+    if barred is not None:
+        np.putmask(scores, barred, -np.inf)
+    cells = scores.argmax(axis=1) + np.arange(0, scores.size, scores.shape[1])
+    scores -= scores.take(cells)[:, None]  # numpy's max is several times slower on short rows
+    np.maximum(scores, _FLOOR, out=scores)
+    if barred is not None:
+        np.putmask(scores, barred, -np.inf)
+    return scores

@@ -23,6 +23,7 @@ from kintag.runtime.pipeline import Notes, Prepared
 from kintag.runtime.stretches import is_long, tag_in_stretches
 from kintag.runtime.studying import study
 from kintag.text.tagset import TagSet
+from kintag.text.units import tokens_for_all
 
 _NEVER = -1e4
 _ATTEMPTS = 3  # so that a stream of corrections can't keep a text from its answer
@@ -120,6 +121,8 @@ class Edition:
         if evidence and not (self.build.has_memory or self.overlay):
             raise self.build.no_examples("show as evidence")
         short = [document for document in documents if not is_long(document)]
+        if short and len(short) == len(documents):
+            return self._tag(short, None, evidence)
         tagged = iter(self._tag(short, None, evidence) if short else ())
         return [self._tag_long(d, evidence) if is_long(d) else next(tagged) for d in documents]
 
@@ -147,7 +150,8 @@ class Edition:
     ) -> list[Document]:
         prepared, scored, decoded, origins = self.decode(documents, tokens, explains=evidence > 0)
         decoded = self.overlay.shown(decoded) if self.dropped else decoded
-        confidences = self.build.confidences(prepared, decoded)
+        mentions = prepared.mentions(decoded)
+        confidences = self.build.calibrated(decoded.confidences, mentions)
         reasons = self._explain(scored, decoded, evidence) if evidence else None
         notes: dict[int, Notes] = {i: (why, None, None) for i, why in enumerate(reasons or ())}
 
@@ -168,7 +172,7 @@ class Edition:
                         cite(span, Origin("similar", confidences[span], cited[0]), cited)
         for first, origin in origins.items():
             cite(int(np.searchsorted(decoded.firsts, first)), origin, [origin.evidence])
-        return self.pipeline.documents(prepared, decoded, confidences, notes)
+        return self.pipeline.documents(prepared, decoded, confidences, notes, mentions)
 
     def decode(
         self,
@@ -178,8 +182,8 @@ class Edition:
         explains: bool = False,
     ) -> tuple[Prepared, Scored, Decoded, dict[int, Origin]]:
         overlay, keeps_keys = self.overlay, bool(self.overlay.corrections)
-        tokens = tokens or [self.pipeline.tokens(document) for document in documents]
         if overlay:
+            tokens = tokens or [own for _, own in tokens_for_all(documents, self.pipeline.splitter)]
             prepared, found = overlay.prepare(documents, tokens)
         else:
             prepared, found = self.pipeline.prepare(documents, tokens), []

@@ -1,6 +1,6 @@
 """What a pipeline needs of the text that an encoder reads, whichever encoder that is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from kintag.arrays import Array, IntArray
 from kintag.runtime.manifest import Framing, Hashing
 
-Texts = Sequence[tuple[str, IntArray]]  # each with its tokens' offsets
+Texts = Iterable[tuple[str, IntArray]]  # each with its tokens' offsets
 
 
 class Windows(Protocol):

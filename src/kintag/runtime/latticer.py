@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 
-from kintag.arrays import IntArray
 from kintag.memory.terms import Term
 from kintag.runtime.inputs import Texts
 from kintag.runtime.lattices import Lattices
@@ -19,9 +18,10 @@ from kintag.text import tables
 from kintag.text.hashing import CASED, FORM, HASH_VERSION, SHAPE, Hasher, chain
 from kintag.text.lexicon import GENERAL, KNOWN, LISTED, Lexicon, Words, spell
 from kintag.text.mentions import label_hashes, term_kinds
-from kintag.text.sentences import sentence_stops
-from kintag.text.splitter import Splitter, words_at
-from kintag.text.windows import windows
+from kintag.text.sentences import sentence_edges
+from kintag.text.splitter import Splitter
+from kintag.text.tokenized import Tokenized
+from kintag.text.windows import window_table
 
 _FILES = {GENERAL: "general.npz", LISTED: "lexicon.npz", KNOWN: "mentions.npz"}
 _VARIANTS = "variants.npy"
@@ -39,15 +39,14 @@ class Latticer:
     piecer: Piecer | None = None  # of a transformer underneath, which then decides the windows
 
     def __call__(self, texts: Texts) -> Lattices:
-        words: list[str] = []
-        edges = [0]  # of sentences
-        for text, offsets in texts:
-            own = words_at(text, offsets)
-            stops = sentence_stops(text, offsets[:, 0], own, self.hasher.unit)
-            edges += [len(words) + stop for stop in stops]
-            words += own
-        features, sentences = self.hasher.tokens(words), np.array(edges)
-        room = np.repeat(sentences[1:], np.diff(sentences)) - np.arange(len(words))
+        tokens = Tokenized.of(texts)
+        words, numbers = tokens.vocabulary()
+        sentences = sentence_edges(tokens, words, numbers, self.hasher.unit)
+        features, positions = (
+            self.hasher.tokens(words).take(numbers, axis=0),
+            np.arange(len(numbers) + 1),
+        )
+        room = sentences[1:].repeat(sentences[1:] - sentences[:-1]) - positions[:-1]
         forms, matched = features[:, FORM], features[:, self.hasher.matched].copy()
 
         pairs = np.zeros((2, len(forms), 2), dtype=np.uint64)  # (member, tokens, right or left)
@@ -59,9 +58,9 @@ class Latticer:
         if self.terms is not None:
             found = found.overruled_by(self.terms.match(matched, room))
         if self.piecer is None:
-            pieced, table = None, self._windows(sentences)
+            pieced, table = None, window_table(positions, sentences, limit=self.window)
         else:
-            pieced, table = self.piecer(texts).widened()
+            pieced, table = self.piecer(tokens).widened()
         longest = self.longest_gram
         layout = partial(Strips, dilations=self.dilations) if self.dilations else Lattices
         return layout(
@@ -76,19 +75,6 @@ class Latticer:
             windows=table,
             pieced=pieced,
         )
-
-    def _windows(self, sentences: IntArray) -> IntArray:
-        whole = np.stack([sentences[:-1], sentences[1:]] * 2, axis=1)
-        is_long = np.diff(sentences) > self.window
-        if not is_long.any():
-            return whole
-        parts = [
-            (w.start, w.stop, w.keep_start, w.keep_stop)
-            for start, stop in whole[is_long, :2].tolist()
-            for w in windows(range(stop + 1), start, stop, limit=self.window)
-        ]
-        table = np.concatenate([whole[~is_long], parts])
-        return table[np.argsort(table[:, 2])]
 
     def with_terms(self, terms: Sequence[Term], labels: Sequence[str], splitter: Splitter) -> Self:
         """Of two terms that read alike, the later counts. An unknown label counts as none.

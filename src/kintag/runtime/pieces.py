@@ -3,20 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from kintag.arrays import Array, IntArray
+from kintag.arrays import Array, IntArray, runs
 from kintag.runtime.inputs import Texts, batches_by_shape
 from kintag.runtime.manifest import Framing
 from kintag.settings import Unit
 from kintag.text.forms import N_SHAPES, fold, shape
-from kintag.text.sentences import sentence_stops
-from kintag.text.splitter import words_at
-from kintag.text.windows import largest_token, windows
+from kintag.text.sentences import sentence_edges
+from kintag.text.tokenized import Tokenized
+from kintag.text.windows import largest_token, window_table
 
 _TOKENIZER = "tokenizer.json"
 _NO_TOKEN = -(1 << 30)  # the owner of special tokens and padding
@@ -103,30 +104,24 @@ class Piecer:
 
     def __call__(self, texts: Texts) -> Pieced:
         """Cut texts, each with its tokens' offsets, into windows."""
-        ids: list[int] = []
-        shapes: list[int] = []
-        totals = [0]
-        rows = []
-        for text, offsets in texts:
-            words = words_at(text, offsets)
-            start = before = len(shapes)
-            for word in words:
-                if len(word) > _LONGEST_WORD:
-                    word = word[: _LONGEST_WORD // 2] + word[-_LONGEST_WORD // 2 :]
-                pieces, its_shape = self._cached_pieces(word)
-                ids += pieces
-                shapes.append(its_shape)
-                totals.append(len(ids))
-            for stop in sentence_stops(text, offsets[:, 0], words, self.unit):
-                for w in windows(totals, start, before + stop, limit=self._limit):
-                    first = totals[w.start]
-                    rows.append((first, totals[w.stop] - first, w.keep_start, w.keep_stop))
-                start = before + stop
-        owners = np.repeat(np.arange(len(shapes), dtype=np.int32), np.diff(totals))
-        piece_shapes = np.array(shapes, dtype=np.int8)[owners] + 1 + N_SHAPES
+        tokens = Tokenized.of(texts)
+        words, numbers = tokens.vocabulary()
+        half = _LONGEST_WORD // 2
+        clipped = (w if len(w) <= _LONGEST_WORD else w[:half] + w[-half:] for w in words)
+        pieces, shapes = tuple(zip(*map(self._cached_pieces, clipped), strict=True)) or ((), ())
+        sizes = np.fromiter(map(len, pieces), dtype=np.intp, count=len(pieces))
+        counts = sizes[numbers]
+        ids = np.fromiter(chain.from_iterable(pieces), dtype=np.int32)
+        ids = ids[runs((sizes.cumsum() - sizes)[numbers], counts)]
+        totals = np.append(0, counts.cumsum())
+        owners = np.arange(len(numbers), dtype=np.int32).repeat(counts)
+        piece_shapes = np.array(shapes, dtype=np.int8)[numbers[owners]] + 1 + N_SHAPES
         piece_shapes[totals[:-1]] -= N_SHAPES
-        table = np.array(rows, dtype=np.int64).reshape(-1, 4)
-        return Pieced(np.array(ids, dtype=np.int32), piece_shapes, owners, table, self.framing)
+        sentences = sentence_edges(tokens, words, numbers, self.unit)
+        table = window_table(totals, sentences, limit=self._limit)
+        table[:, :2] = totals[table[:, :2]]
+        table[:, 1] -= table[:, 0]
+        return Pieced(ids, piece_shapes, owners, table, self.framing)
 
     def save(self, folder: Path) -> None:
         self.tokenizer.save(str(folder / _TOKENIZER), pretty=False)

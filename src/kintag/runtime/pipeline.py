@@ -3,21 +3,30 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from operator import methodcaller
+from operator import attrgetter, methodcaller
 
 import numpy as np
 
 from kintag.arrays import Array, BoolArray, FloatArray, IntArray, runs
-from kintag.document import Document, Evidence, Source, Span
+from kintag.document import Document, Evidence, Source, Span, many
 from kintag.runtime.decoder import Decoded, Decoder
 from kintag.runtime.inputs import Reader, Windows
 from kintag.runtime.network import Network
 from kintag.text.flat import tags_of
 from kintag.text.splitter import Splitter
 from kintag.text.tagset import TagSet
-from kintag.text.units import tokens_for, units_of
+from kintag.text.tokenized import Tokenized
+from kintag.text.units import allowed_tags, tokens_for, tokens_for_all
 
 Notes = tuple[list[Evidence] | None, Source | None, int | None]  # the last fields of a Span
+_NOTED = ("evidence", "source", "source_id")
+_INHERITED = (
+    "text",
+    "presplit",
+    "extra",
+    "line",
+    "annotated",
+)  # by a tagged document, from its input
 _WIDTH_STEP = 4
 
 
@@ -34,12 +43,16 @@ class Prepared:
         pairs = zip(labelled, np.split(self.offsets, self.bounds[1:-1]), strict=True)
         return np.concatenate([tags_of(document, offsets, tagset) for document, offsets in pairs])
 
+    def edges(self, decoded: Decoded) -> IntArray:
+        """(2, spans): where each starts and ends in its text."""
+        return np.array([self.offsets[:, 0][decoded.firsts], self.offsets[:, 1][decoded.lasts]])
+
     def mentions(self, decoded: Decoded) -> list[str]:
         """The text of each span."""
-        owners = np.searchsorted(self.bounds, decoded.firsts, side="right") - 1
-        edges = self.offsets[decoded.firsts, 0].tolist(), self.offsets[decoded.lasts, 1].tolist()
-        rows = zip(owners.tolist(), *edges, strict=True)
-        return [self.documents[owner].text[start:end] for owner, start, end in rows]
+        owners = self.bounds.searchsorted(decoded.firsts, side="right") - 1
+        rows = zip(owners.tolist(), *self.edges(decoded).tolist(), strict=True)
+        documents = self.documents
+        return [documents[owner].text[start:end] for owner, start, end in rows]
 
 
 @dataclass(frozen=True)
@@ -73,22 +86,17 @@ class Pipeline:
         self, documents: Sequence[Document], offsets: Sequence[IntArray] | None = None
     ) -> Prepared:
         """Split one or more documents into tokens, unless `offsets` has them, and into windows."""
-        offsets = offsets or [self.tokens(document) for document in documents]
-        pairs = list(zip(documents, offsets, strict=True))
-        units = [units_of(document, own, self.tagset.task) for document, own in pairs]
-        may_open = np.concatenate([unit.may_open for unit in units])
-        must_open = np.concatenate([unit.must_open for unit in units])
-        is_free = may_open.all() and not must_open.any()
-        return Prepared(
-            documents,
-            offsets=np.concatenate(offsets),
-            bounds=np.cumsum([0, *map(len, offsets)]),
-            allowed=None if is_free else self.tagset.allowed(may_open, must_open),
-            windows=self.reader([(document.text, own) for document, own in pairs]),
-        )
+        if offsets:
+            tokens = Tokenized.of(zip((own.text for own in documents), offsets, strict=True))
+        else:
+            tokens = tokens_for_all(documents, self.splitter)
+        allowed = allowed_tags(documents, tokens, self.tagset)
+        return Prepared(documents, tokens.offsets, tokens.bounds, allowed, self.reader(tokens))
 
-    def stream(self, windows: Windows, outputs: Sequence[str]) -> Iterator[Batch]:
-        """Run the network."""
+    def stream(
+        self, windows: Windows, outputs: Sequence[str], *, by_width: bool = True
+    ) -> Iterator[Batch]:
+        """Run the network. Only the graph head needs each batch's windows to share a width."""
         groups = list(self.batching(windows))
         batches = [windows.batch(rows) for rows in groups]
         results = self.network.run([inputs for inputs, _ in batches], outputs)
@@ -96,7 +104,7 @@ class Pipeline:
         for rows, (_, tokens), result in zip(groups, batches, results, strict=True):
             named = dict(zip(outputs, result, strict=True))
             batch, own = Batch(tokens, n_kept[rows], int(widths[rows[0]]), named), widths[rows]
-            if own[0] == own[-1]:
+            if own[0] == own[-1] or not by_width:
                 yield batch
                 continue
             for width in np.unique(own).tolist():  # a packed batch has several
@@ -107,7 +115,7 @@ class Pipeline:
     ) -> list[Array]:
         """The kept tokens, in order, and then each output for them. There must be a window."""
         parts = []
-        for batch in self.stream(windows, outputs):
+        for batch in self.stream(windows, outputs, by_width=False):
             parts.append([batch.tokens, *batch.outputs.values()])
             if advance:
                 advance(len(batch.tokens))
@@ -123,35 +131,40 @@ class Pipeline:
         decoded: Decoded,
         confidences: FloatArray | None = None,
         notes: Mapping[int, Notes] | None = None,
+        mentions: list[str] | None = None,
     ) -> list[Document]:
         """The input documents with the decoded spans in place of any they had.
 
-        `notes` are by the number of the span.
+        `notes` are by the number of the span. `mentions` saves finding the spans' texts again.
         """
-        offsets, tagset = prepared.offsets, self.tagset
-        edges = np.stack([offsets[decoded.firsts, 0], offsets[decoded.lasts, 1]], axis=1)
+        documents, offsets, tagset = prepared.documents, prepared.offsets, self.tagset
+        edges, by_span = prepared.edges(decoded), decoded.firsts.searchsorted(prepared.bounds)
+        starts, ends = edges.tolist()
         scores = decoded.confidences if confidences is None else confidences
-        more: list[Notes | tuple[()]] = [()] * len(edges)
-        for span, own in (notes or {}).items():
-            more[span] = own
-        labels = map(tagset.label, decoded.tags.tolist())
-        rows = list(zip(*edges.T.tolist(), labels, scores.round(4).tolist(), more, strict=True))
-        by_token = pairwise(prepared.bounds.tolist())
-        by_span = pairwise(np.searchsorted(decoded.firsts, prepared.bounds).tolist())
-        tagged = []
-        for document, (a, b), (c, d) in zip(prepared.documents, by_token, by_span, strict=True):
-            text, tokens = document.text, document.given_offsets
-            spans = [Span(s, e, label, text[s:e], p, *rest) for s, e, label, p, rest in rows[c:d]]
-            if tokens is None:
-                tokens = (offsets[a:b] if tagset.task == "ner" else edges[c:d]).copy()
-            tagged.append(
-                replace(
-                    document,
-                    spans=spans,
-                    offsets=tokens,
-                    partial=False,
-                    outside=(),
-                    discontinuous=(),
-                )
-            )
-        return tagged
+        more = {}
+        if notes:
+            rows = [notes.get(span, (None,) * len(_NOTED)) for span in range(len(starts))]
+            more = dict(zip(_NOTED, zip(*rows, strict=True), strict=True))
+        labels = list(map(tagset.label, range(len(tagset))))
+        spans = many(
+            Span,
+            len(starts),
+            start=starts,
+            end=ends,
+            label=map(labels.__getitem__, decoded.tags.tolist()),
+            text=mentions or prepared.mentions(decoded),
+            score=scores.round(4).tolist(),
+            **more,
+        )
+        tokens, bounds = (offsets, prepared.bounds) if tagset.task == "ner" else (edges.T, by_span)
+        return many(
+            Document,
+            len(documents),
+            spans=[spans[first:stop] for first, stop in pairwise(by_span.tolist())],
+            # Copies, so that a document that is kept doesn't hold on to its whole batch.
+            offsets=[
+                own.offsets if own.presplit and own.offsets is not None else tokens[a:b].copy()
+                for own, (a, b) in zip(documents, pairwise(bounds.tolist()), strict=True)
+            ],
+            **{name: map(attrgetter(name), documents) for name in _INHERITED},
+        )

@@ -8,7 +8,7 @@ import numpy as np
 from kintag.arrays import Array, IntArray, runs
 from kintag.runtime.lattices import Lattices
 
-_BATCH_TOKENS = 2048
+_BATCH_TOKENS = 1024
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from pathlib import Path
 
-from kintag.document import Document
+from kintag.document import Document, many
 from kintag.errors import KintagError, ModelError
 from kintag.limits import LONGEST_TEXT
 from kintag.memory.store import Kind
@@ -153,13 +153,22 @@ def _check_length(n_characters: int) -> None:
 
 def chunks(texts: Iterable[str | Document]) -> Iterator[list[Document]]:
     """The texts as documents, in groups of a size to tag together."""
-    chunk: list[Document] = []
+    chunk: list[str | Document] = []
     size, limit = 0, _LARGEST_CHUNK if isinstance(texts, Sized) else _FIRST_CHUNK
     for text in texts:
-        chunk.append(as_document(text))
-        size += len(chunk[-1].text) + _DOCUMENT_COST
+        own = (
+            text if isinstance(text, str) and len(text) <= LONGEST_TEXT else as_document(text).text
+        )
+        size += len(own) + _DOCUMENT_COST
+        chunk.append(text)
         if size >= limit:
-            yield chunk
+            yield _as_documents(chunk)
             chunk, size, limit = [], 0, min(8 * limit, _LARGEST_CHUNK)
     if chunk:
-        yield chunk
+        yield _as_documents(chunk)
+
+
+def _as_documents(texts: Sequence[str | Document]) -> list[Document]:
+    plain = [text for text in texts if isinstance(text, str)]
+    made = iter(many(Document, len(plain), text=plain, extra=[{} for _ in plain]))
+    return [next(made) if isinstance(text, str) else text for text in texts]

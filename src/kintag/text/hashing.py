@@ -22,18 +22,22 @@ _AFFIX_LENGTHS = (1, 2, 3, 4)
 _LONGEST_WORD = 64  # characters that are hashed: the two ends of anything longer
 _RUN = re.compile(r"(.)\1\1+")
 _DIGIT = re.compile(r"\d")
-_GOLDEN, _FIRST, _SECOND = np.array(
-    [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], dtype=np.uint64
+# Arrays of no axes, which numpy takes up faster than numbers.
+_GOLDEN, _FIRST, _SECOND, *_SHIFTS = (
+    np.array(constant, dtype=np.uint64)
+    for constant in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 30, 27, 31)
 )
 
 
 def chain(first: HashArray, second: Array | int) -> HashArray:
     """The hash of one thing followed by another, by the finaliser of SplitMix64."""
-    mixed = first * _GOLDEN + np.asarray(second, dtype=np.uint64)
-    mixed = (mixed ^ (mixed >> 30)) * _FIRST
-    mixed = (mixed ^ (mixed >> 27)) * _SECOND
-    chained: HashArray = mixed ^ (mixed >> 31)
-    return chained
+    mixed: HashArray = first * _GOLDEN + np.asarray(second, dtype=np.uint64)
+    mixed ^= mixed >> _SHIFTS[0]
+    mixed *= _FIRST
+    mixed ^= mixed >> _SHIFTS[1]
+    mixed *= _SECOND
+    mixed ^= mixed >> _SHIFTS[2]
+    return mixed
 
 
 class Hasher:

@@ -6,6 +6,7 @@ loads without being rebuilt, and a whole batch of text is matched in a few array
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -15,10 +16,12 @@ from kintag.arrays import Array, BoolArray, HashArray, IntArray
 from kintag.limits import MOST_MATCHES
 from kintag.text.hashing import Hasher, chain
 from kintag.text.splitter import Splitter, is_plain, words_at
+from kintag.text.tokenized import FEW, code_points
 
 LONGEST_TERM = 32  # tokens
 # Where a word comes from: mentions and added terms, the general lexicon, or the user's lists.
 KNOWN, GENERAL, LISTED = SOURCES = range(3)
+_PROBES = 3  # of a bucket; few hold more prefixes
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,8 @@ class Words:
         return len(self.heads)
 
     def __getitem__(self, which: Array) -> "Words":
-        return Words(*(getattr(self, field.name)[which] for field in fields(self)))
+        rows = which.nonzero()[0] if which.dtype == bool else which
+        return Words(*(column.take(rows, axis=0) for column in vars(self).values()))
 
     @property
     def places(self) -> IntArray:
@@ -46,7 +50,7 @@ class Words:
     def joined(parts: Sequence["Words"]) -> "Words":
         """In an order that depends only on the text: by place, then by source."""
         parts = [part for part in parts if len(part)] or [NO_WORDS]
-        whole = Words(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Words)))
+        whole = Words(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
         return whole[np.argsort(whole.places * len(SOURCES) + whole.sources, kind="stable")]
 
     def overruled_by(self, others: "Words") -> "Words":
@@ -89,27 +93,45 @@ class Lexicon:
             return NO_WORDS
         heads, hashes, levels = np.arange(len(tokens)), tokens, []
         while len(heads):
-            places = self.prefixes.searchsorted(hashes)
-            found = self.prefixes.take(places, mode="clip") == hashes
-            heads, hashes, places = heads[found], hashes[found], places[found]
-            levels.append((heads, hashes, places))
-            goes_on = room[heads] > len(levels)
-            heads = heads[goes_on]
-            hashes = chain(hashes[goes_on], tokens[heads + len(levels)])
-        lengths = np.repeat(np.arange(1, len(levels) + 1), [len(level[0]) for level in levels])
+            places = self._places(hashes)
+            found = (self.prefixes.take(places, mode="clip") == hashes).nonzero()[0]
+            heads, hashes = heads[found], hashes[found]
+            levels.append((heads, hashes, places[found]))
+            # A match that runs past its sentence is rare, and is weeded out at the end.
+            hashes = chain(hashes, tokens.take(heads + len(levels), mode="clip"))
+        lengths = np.arange(1, len(levels) + 1).repeat([len(level[0]) for level in levels])
         heads, hashes, places = map(np.concatenate, zip(*levels, strict=True))
         entries = self.entries[places]
-        whole = np.flatnonzero(entries >= 0)
-        sources = np.full(len(whole), self.source)
-        return Words(
-            heads[whole], lengths[whole], hashes[whole], self.kinds[entries[whole]], sources
-        )
+        whole = ((entries >= 0) & (lengths <= room[heads])).nonzero()[0]
+        kinds, sources = self.kinds.take(entries[whole], axis=0), np.full(len(whole), self.source)
+        return Words(heads[whole], lengths[whole], hashes[whole], kinds, sources)
+
+    def _places(self, hashes: HashArray) -> IntArray:
+        """As `searchsorted`, which would miss the cache at most of its steps."""
+        if len(hashes) < FEW:
+            return self.prefixes.searchsorted(hashes)
+        shift, buckets = self._buckets
+        places: IntArray = buckets[(hashes >> shift).view(np.int64)].astype(np.intp)
+        for _ in range(_PROBES):
+            is_early = self.prefixes.take(places, mode="clip") < hashes
+            places += is_early
+        rest = is_early.nonzero()[0]
+        places[rest] = self.prefixes.searchsorted(hashes[rest])
+        return places
+
+    @cached_property
+    def _buckets(self) -> tuple[np.uint64, IntArray]:
+        """A shift that leaves a hash's leading bits, and where the prefixes with those begin."""
+        n_bits = len(self.prefixes).bit_length()
+        shift = np.uint64(64 - n_bits)
+        counts = np.bincount((self.prefixes >> shift).view(np.int64) + 1, minlength=1 << n_bits)
+        return shift, counts.cumsum(dtype=np.int32)
 
     def emptied(self) -> Self:
         return type(self)(self.prefixes[:0], self.entries[:0], self.kinds[:0], self.source)
 
     def save(self, path: Path) -> None:
-        np.savez(path, **vars(self))
+        np.savez(path, **{field.name: getattr(self, field.name) for field in fields(self)})
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -161,7 +183,7 @@ def spell(terms: Sequence[str], hasher: Hasher, splitter: Splitter) -> tuple[Has
         lengths = np.diff(np.searchsorted(offsets[:, 0], (sizes + 1).cumsum()), prepend=0)
         return hasher.tokens(words_at(text, offsets))[:, hasher.matched], lengths
     # Nearly every term has a token for each code point. Only the others need splitting.
-    points = np.frombuffer("".join(terms).encode("utf-32-le"), dtype="<u4")
+    points = code_points("".join(terms))
     is_used = np.bincount(points) > 0
     words = list(map(chr, np.flatnonzero(is_used).tolist()))
     numbers = (is_used.cumsum() - 1)[points]

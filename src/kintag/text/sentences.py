@@ -1,10 +1,13 @@
 """Where sentences end. That only limits what the encoder sees together; spans may cross."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from kintag.arrays import IntArray
 from kintag.settings import Unit
+from kintag.text.tokenized import FEW, Tokenized
 
 _ENDS: dict[Unit, str] = {"word": ".!?．！？。｡", "character": "!?！？。｡"}
 _END_MARK = {unit: re.compile(f"[{marks}]") for unit, marks in _ENDS.items()}
@@ -39,7 +42,10 @@ def sentence_stops(text: str, starts: IntArray, words: Sequence[str], unit: Unit
     stops = []
     begun = 0
     ended = in_quote = False
+    notable = marks + "".join(_PAIRED)
     for i, word in enumerate(words):
+        if not (ended or has_paragraphs or word[:1] in notable):
+            continue
         is_end = not word.strip(marks)
         closes = word in _CLOSERS or (in_quote and word in _QUOTES)
         opens_sentence = ended and not (is_end or closes or word[0].islower())
@@ -51,3 +57,23 @@ def sentence_stops(text: str, starts: IntArray, words: Sequence[str], unit: Unit
         in_quote ^= word in _PAIRED
         ended = is_end or (ended and closes)
     return [*stops, len(words)] if words else []
+
+
+def sentence_edges(tokens: Tokenized, words: list[str], numbers: IntArray, unit: Unit) -> IntArray:
+    """Each sentence's first token, and then the stop of the last. See `Tokenized.vocabulary`."""
+    texts, bounds = tokens.texts, tokens.bounds.tolist()
+    doubtful: Iterable[int] = range(len(texts))  # those that may hold several sentences
+    if len(numbers) >= FEW:
+        marks = _ENDS[unit]
+        is_end = np.array([not word.strip(marks) for word in words])[numbers]
+        is_end[tokens.bounds - 1] = False
+        doubtful = set((tokens.bounds.searchsorted(is_end.nonzero()[0], "right") - 1).tolist())
+        if "\n" in (whole := "".join(texts)) or "\u2029" in whole:
+            doubtful.update(i for i, text in enumerate(texts) if _BLANK_LINE.search(text))
+    edges = set(bounds)
+    for i in doubtful:
+        own = slice(bounds[i], bounds[i + 1])
+        its_words = list(map(words.__getitem__, numbers[own].tolist()))
+        stops = sentence_stops(texts[i], tokens.offsets[own, 0], its_words, unit)
+        edges.update(own.start + stop for stop in stops)
+    return np.array(sorted(edges))

@@ -2,8 +2,8 @@
 
 import re
 from array import array
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -11,10 +11,11 @@ from typing import Self
 import numpy as np
 import regex
 
-from kintag.arrays import FloatArray, IntArray
+from kintag.arrays import Array, FloatArray, IntArray
 from kintag.settings import Unit
-from kintag.text.boundaries import N_BUCKETS, boundaries
+from kintag.text.boundaries import N_BUCKETS, boundaries, digest
 from kintag.text.graphemes import without_flag_runs
+from kintag.text.tokenized import FEW, Tokenized, code_points, joined
 
 _GAP = r"[\s\p{Cc}\p{Cf}]"
 # Gaps are matched too, as whole graphemes, so that a mark on a space never starts a token.
@@ -23,6 +24,9 @@ _CHUNK = regex.compile(rf"(?={_GAP})\X|((?:(?:(?![\s\p{{Cc}}\u200b])\X){{1,256}}
 _CHARACTER = regex.compile(rf"(?={_GAP})\X|(\X)")
 _ASCII_CHUNK = re.compile("([!-~]+)")
 _PLAIN = re.compile("[!-~\u2010-\u2027\u3001-\u3029\u4e00-\u9fff\uff01-\uff5e]*")
+# Code points that join no others into a grapheme, unless one of those others is of another kind.
+_LONE = r"[\p{GCB=Other}\p{GCB=LV}\p{GCB=LVT}\p{GCB=Control}\r\n]"
+_INVISIBLE, _VISIBLE, _JOINING = range(3)
 _LONGEST_CACHED = 64
 # A very long chunk is cut a block of steps at a time, with a step of context on either side.
 _STEP, _BLOCK = regex.compile(r"\X{1,256}+"), 16
@@ -61,6 +65,12 @@ class Splitter:
                 edges.append(end)
         return np.frombuffer(edges, dtype=np.int32).reshape(-1, 2)
 
+    def split_all(self, texts: Sequence[str]) -> Tokenized:
+        """As `split` would, one text after another."""
+        if self.unit == "character" and len(texts) > 1 and sum(map(len, texts)) >= FEW:
+            return _all_characters(texts)
+        return Tokenized.of(zip(texts, map(self.split, texts), strict=True))
+
     def _long_cuts(self, chunk: str) -> Iterator[int]:
         steps = [0, *(match.end() for match in _STEP.finditer(chunk))]
         for first in range(0, len(steps) - 1, _BLOCK):
@@ -71,6 +81,8 @@ class Splitter:
             yield from (cut for cut in cuts if low < cut <= high)
 
     def _cuts(self, chunk: str) -> tuple[int, ...]:
+        if chunk.isascii() and chunk.isalpha() and digest(chunk.lower()) not in self._fused:
+            return ()
         return tuple(
             boundary.position
             for boundary in boundaries(chunk, self._fused)
@@ -102,6 +114,35 @@ def characters(text: str) -> IntArray:
         return np.arange(len(text), dtype=np.int32)[:, None] + np.array([0, 1], dtype=np.int32)
     spans = (match.span() for match in _CHARACTER.finditer(without_flag_runs(text)) if match[1])
     return np.fromiter(chain.from_iterable(spans), dtype=np.int32).reshape(-1, 2)
+
+
+@cache
+def _kinds() -> Array:
+    """By code point. The last stands for all beyond the Basic Multilingual Plane too."""
+    plane = np.arange(0xFFFF, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    kinds = np.full(len(plane) + 1, _JOINING, dtype=np.uint8)
+    for kind, pattern in ((_VISIBLE, f"{_LONE}+"), (_INVISIBLE, f"(?:{_GAP}(?<={_LONE}))+")):
+        for run in regex.finditer(pattern, plane):
+            kinds[run.start() : run.end()] = kind
+    return kinds
+
+
+def _all_characters(texts: Sequence[str]) -> Tokenized:
+    """Only a text in which code points may join is split by itself."""
+    whole, places = joined(texts)
+    kinds = _kinds().take(code_points(whole), mode="clip")
+    sizes = (kinds == _VISIBLE).astype(np.int32)  # of the token that starts at each place
+    odd = np.unique(places.searchsorted(np.flatnonzero(kinds == _JOINING), side="right") - 1)
+    for i in odd.tolist():
+        own, (starts, ends) = sizes[places[i] : places[i + 1]], characters(texts[i]).T
+        own[:] = 0
+        own[starts] = ends - starts
+    starts = np.flatnonzero(sizes > 0)
+    bounds = starts.searchsorted(places)
+    offsets = np.empty((len(starts), 2), dtype=np.int32)
+    offsets[:, 0] = starts - places[:-1].repeat(np.diff(bounds))
+    offsets[:, 1] = offsets[:, 0] + sizes[starts]
+    return Tokenized(texts, offsets, bounds)
 
 
 def cut_at(offsets: IntArray, positions: IntArray) -> IntArray:

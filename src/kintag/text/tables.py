@@ -11,6 +11,7 @@ from kintag.text.lexicon import Words
 TOKEN_ROWS, GRAM_ROWS, KIND_ROWS = 1 << 13, 1 << 15, 1 << 12
 N_PAIRED = 3  # of a token's grams, those that get two rows: its bigrams and its cased form
 _ROLES = range(3)  # of a token in a word: first, last, in between
+_NUMBER_BITS = 40
 _LONG = 5  # tokens; longer words share a length's embedding
 
 
@@ -66,24 +67,26 @@ def edge_rows(words: Words, n_tokens: int, n_sources: int) -> IntArray:
     For each source, they describe the longest word that starts at a token, the longest that ends
     there, and the longest that passes through.
     """
-    order = np.argsort(words.lengths, kind="stable")
-    heads, lengths, numbers = words.heads[order], words.lengths[order], np.arange(len(order))
-    sources = words.sources[order]
+    n_words, lengths = len(words), words.lengths
+    stride = n_sources * len(_ROLES)  # from one token's slots to the next's
+    starts = words.heads * stride + words.sources * len(_ROLES)
+    ranks = lengths << _NUMBER_BITS | np.arange(1, n_words + 1)  # of equally long words, the later
+    best = np.zeros(n_tokens * stride, dtype=np.int64)
+    np.maximum.at(best, starts, ranks)
+    np.maximum.at(best, starts + (lengths - 1) * stride + 1, ranks)
     # Of words that start together, only the longest can be the longest through a token.
-    starts, reach = heads * n_sources + sources, np.zeros(n_tokens * n_sources, lengths.dtype)
-    np.maximum.at(reach, starts, lengths)
-    inner = np.maximum(lengths - 2, 0) * (lengths == reach[starts])
-    tokens = np.concatenate([heads, heads + lengths - 1, runs(heads + 1, inner)])
-    owners = np.concatenate([numbers, numbers, np.repeat(numbers, inner)])
-    roles = np.repeat(_ROLES, [len(order), len(order), inner.sum()])
-    slots = (tokens * n_sources + sources[owners]) * len(_ROLES) + roles
-    longest = np.full(n_tokens * n_sources * len(_ROLES), -1, dtype=np.int32)
-    np.maximum.at(longest, slots, owners.astype(np.int32))
-    won = longest[slots] == owners
-    slots, owners, roles = slots[won], owners[won], roles[won]
+    inner = np.maximum(lengths - 2, 0) * (ranks == best[starts])
+    through = runs(words.heads + 1, inner) * stride + (words.sources * len(_ROLES) + 2).repeat(
+        inner
+    )
+    np.maximum.at(best, through, ranks.repeat(inner))
 
-    sized = roles + len(_ROLES) * lengths[owners].clip(max=_LONG - 1)
-    hashes = chain(words.kinds[order[owners]], np.column_stack([roles, sized]))
-    rows = np.zeros((len(longest), 2), dtype=np.int32)
-    rows[slots] = one_row(hashes, KIND_ROWS)
-    return rows.reshape(n_tokens, n_sources * len(_ROLES) * 2)
+    slots = (best > 0).nonzero()[0]
+    owners = (best[slots] & (1 << _NUMBER_BITS) - 1) - 1
+    details = np.empty((2, len(slots)), dtype=np.intp)
+    details[0] = slots - slots // len(_ROLES) * len(_ROLES)  # the role; % is far slower
+    details[1] = details[0] + len(_ROLES) * np.minimum(lengths[owners], _LONG - 1)
+    found = one_row(chain(words.kinds.T.take(owners, axis=1), details.view(np.uint64)), KIND_ROWS)
+    rows = np.zeros((len(best), 2), dtype=np.int32)
+    rows[:, 0][slots], rows[:, 1][slots] = found
+    return rows.reshape(n_tokens, stride * 2)

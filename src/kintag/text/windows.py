@@ -4,6 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from kintag.arrays import IntArray
+
 
 @dataclass(frozen=True, slots=True)
 class Window:
@@ -38,3 +42,19 @@ def windows(totals: Sequence[int], start: int, stop: int, *, limit: int) -> Iter
             keep_stop = bisect_right(totals, totals[end] - margin, first, end) - 1
         yield Window(first, end, keep_start, keep_stop)
         keep_start = keep_stop
+
+
+def window_table(totals: IntArray, sentences: IntArray, *, limit: int) -> IntArray:
+    """(windows, 4): the fields of each window, for the sentences between these edges."""
+    whole = np.array([sentences[:-1], sentences[1:]] * 2).T
+    is_long = totals[sentences[1:]] - totals[sentences[:-1]] > limit
+    if not is_long.any():
+        return whole
+    sums = totals.tolist()
+    parts = [
+        (w.start, w.stop, w.keep_start, w.keep_stop)
+        for start, stop in whole[is_long, :2].tolist()
+        for w in windows(sums, start, stop, limit=limit)
+    ]
+    table = np.concatenate([whole[~is_long], parts])
+    return table[np.argsort(table[:, 2])]

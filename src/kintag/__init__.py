@@ -11,10 +11,12 @@ os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 from kintag import federate
 from kintag.api import (
     audit,
+    distill,
     evaluate,
     export,
     import_model,
     load,
+    race,
     read,
     suggest,
     to_dataset,
@@ -28,6 +30,7 @@ from kintag.memory.terms import Term
 from kintag.runtime.tagger import Tagger
 from kintag.scoring.scores import Scores
 from kintag.workflows.auditing import Finding
+from kintag.workflows.racing import Showing
 from kintag.workflows.suggesting import Suggestion
 
 __all__ = [
@@ -39,17 +42,20 @@ __all__ = [
     "KintagError",
     "ModelError",
     "Scores",
+    "Showing",
     "Span",
     "Suggestion",
     "Tagger",
     "Term",
     "Token",
     "audit",
+    "distill",
     "evaluate",
     "export",
     "federate",
     "import_model",
     "load",
+    "race",
     "read",
     "suggest",
     "to_dataset",

@@ -1,6 +1,7 @@
 """The public functions. The command line calls these too."""
 
 from collections.abc import Collection, Iterable
+from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,15 +16,26 @@ from kintag.formats.source import StrPath
 from kintag.formats.writing import Writer
 from kintag.render.progress import Reporter
 from kintag.runtime.tagger import Tagger
-from kintag.settings import MemoryMode, Reading, Scheme, Settings, Target, Task, split_options
+from kintag.settings import (
+    MemoryMode,
+    Reading,
+    Scheme,
+    Settings,
+    Target,
+    Task,
+    split_options,
+    split_student_options,
+)
 from kintag.training.data import gather
 from kintag.training.inheritance import Inheritance
 from kintag.training.inputs import gather_inputs
+from kintag.training.syllabus import gather_syllabus
 from kintag.training.torchrun import teamwork
 from kintag.training.workspace import check_output
-from kintag.workflows import auditing, evaluation, exporting, hub, reporting, suggesting
+from kintag.workflows import auditing, evaluation, exporting, hub, racing, reporting, suggesting
 from kintag.workflows.auditing import Finding
 from kintag.workflows.evaluation import Evaluation
+from kintag.workflows.racing import Showing
 from kintag.workflows.suggesting import Suggestion
 
 
@@ -177,6 +189,47 @@ def train(
 
             train_model(*inputs, settings, resume=resume, reporter=reporter, team=team)
     return Tagger(folder, memory=None, threads=settings.threads)
+
+
+def distill(
+    model: StrPath | Tagger,
+    *,
+    output: StrPath,
+    text: StrPath | Iterable[Readable] = (),
+    resume: bool = False,
+    quiet: bool = False,
+    **options: Any,
+) -> Tagger:
+    """Train a quicker model from this one. `text` names files of raw text for it to learn from.
+
+    Options are those of the command.
+    """
+    folder = Path(output)
+    with teamwork(quiet=quiet) as (team, reporter):
+        reading, settings, own = split_student_options(options)
+        teacher = model if isinstance(model, Tagger) else load(model, threads=settings.threads)
+        files = [text] if isinstance(text, str | PathLike) else list(text)
+        syllabus = gather_syllabus(
+            teacher,
+            files,
+            folder,
+            reading=reading,
+            settings=settings,
+            options=own,
+            reporter=reporter,
+        )
+        with needs_extra("train"):
+            from kintag.training.distilling import distill_model
+
+            distill_model(syllabus, resume=resume, reporter=reporter, team=team)
+    return Tagger(folder, memory=None, threads=settings.threads)
+
+
+def race(*taggers: Tagger) -> list[Showing]:
+    """Each model's score and speed on the dev split of the last, such as a teacher's student."""
+    if not taggers or not all(isinstance(tagger, Tagger) for tagger in taggers):
+        raise KintagError("race takes models that kintag.load has opened.")
+    return racing.race(taggers)
 
 
 def import_model(

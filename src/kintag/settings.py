@@ -39,6 +39,11 @@ MOST_LABELS = 500
 LONGEST_GRAM = 5
 GRAPH_OPTIONS = ("graph", "graph_layers", "graph_width")
 LATTICE, CONV = HASHED = ("lattice", "conv")  # the encoders that need no download
+TEACHERS = "teacher"  # the encoder of a student that keeps its teacher's first layers
+_STUDENT_SETTINGS = {
+    *("encoder", "layers", "trained_layers", "lattice_layers", "epochs", "learning_rate", "seed"),
+    *("device", "memory", "memory_tokens", "precision", "threads"),
+}
 
 PathName = Annotated[str, BeforeValidator(lambda v: fspath(v) if isinstance(v, PathLike) else v)]
 Column = Annotated[int | str, Field(union_mode="left_to_right")]  # -1 is the last
@@ -187,6 +192,21 @@ class Settings(_Options):
     )
 
 
+class Distilling(_Options):
+    """What a student has of its teacher. Whatever is None is chosen from the data."""
+
+    teacher_share: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="How much of the text the student passes to its teacher, from 0 to 1. "
+        "Default: of a transformer, enough to keep its dev score.",
+    )
+    lesson_tokens: int | None = Field(
+        default=None, ge=1, description="Tokens that the teacher labels. Default: up to 600,000."
+    )
+
+
 def _like(name: str) -> Any:
     return copy(Settings.model_fields[name])
 
@@ -234,3 +254,11 @@ def split_options(options: dict[str, Any]) -> tuple[Reading, Settings]:
             raise KintagError(f"The graph's options need --memory graph, not {settings.memory}.")
         settings = settings.model_copy(update={"memory": "graph"})
     return reading, settings
+
+
+def split_student_options(options: dict[str, Any]) -> tuple[Reading, Settings, Distilling]:
+    names = Distilling.model_fields.keys()
+    if refused := sorted(options.keys() & Settings.model_fields.keys() - _STUDENT_SETTINGS):
+        raise KintagError(f"{refused[0]} is an option of train, and not of distill.")
+    reading, settings = split_options({k: v for k, v in options.items() if k not in names})
+    return reading, settings, Distilling.checked(**{k: options[k] for k in names if k in options})

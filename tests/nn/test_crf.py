@@ -3,7 +3,7 @@ from itertools import pairwise, product
 import pytest
 import torch
 
-from kintag.nn.crf import CRF, softmax_loss
+from kintag.nn.crf import CRF, imitation_loss, softmax_loss
 from kintag.text.tagset import TagSet
 
 LENGTHS = torch.tensor([4, 1, 3])
@@ -55,3 +55,34 @@ def test_the_softmax_loss_is_a_crf_without_transitions():
         scores, allowed, torch.zeros(5, 5), torch.ones(5, 5, dtype=torch.bool)
     )
     torch.testing.assert_close(softmax_loss(scores, allowed, LENGTHS), expected)
+
+
+@pytest.mark.parametrize("has_crf", [True, False])
+def test_imitation_is_the_cross_entropy_over_all_paths(has_crf):
+    torch.manual_seed(0)
+    legal = torch.tensor([[1, 1, 0], [1, 0, 1], [1, 1, 1]], dtype=torch.bool)
+    crf, lengths = CRF(legal), torch.tensor([3, 1, 2])
+    torch.nn.init.normal_(crf.transitions)
+    scores, taught = torch.randn(6, 3, requires_grad=True), torch.randn(6, 3)
+    moves = torch.randn(3, 3).masked_fill(~legal, -torch.inf)
+
+    def weights(emissions, transitions, paths):
+        totals = [
+            emissions[range(len(path)), path].sum() + transitions[path[:-1], path[1:]].sum()
+            for path in paths
+        ]
+        return torch.stack(totals)
+
+    expected = 0
+    for own, theirs in zip(scores.split([3, 1, 2]), taught.split([3, 1, 2]), strict=True):
+        paths = [list(path) for path in product(range(3), repeat=len(own))]
+        paths = [path for path in paths if legal[path[:-1], path[1:]].all()]
+        if has_crf:
+            logs = weights(own, crf.transitions, paths).log_softmax(0)
+        else:
+            logs = weights(own.log_softmax(1), torch.zeros(3, 3), paths)
+        expected -= (weights(theirs, moves, paths).softmax(0) * logs).sum() / 3
+    loss = imitation_loss(crf if has_crf else None, scores, taught, moves, lengths)
+    torch.testing.assert_close(loss, expected)
+    inputs = [scores, crf.transitions] if has_crf else [scores]
+    torch.testing.assert_close(*(torch.autograd.grad(own, inputs) for own in (loss, expected)))

@@ -1,4 +1,4 @@
-"""The commands that make a model: train, import and export."""
+"""The commands that make a model: train, import, distill and export."""
 
 from typing import Annotated, Any
 
@@ -7,6 +7,11 @@ from typer import Argument, Option
 from kintag import api, settings
 from kintag.cli import options as o
 from kintag.cli.options import given, setting
+from kintag.cli.printing import show_race
+from kintag.settings import Distilling
+from kintag.training.torchrun import is_leader
+
+_Resume = Annotated[bool, Option("--resume", help="Continue an interrupted run.")]
 
 
 @o.reads(*o.LABELS, "task")
@@ -15,7 +20,7 @@ def train(
     output: o.NewModel,
     dev: o.Dev = None,
     corrections_from: o.CorrectionsFrom = None,
-    resume: Annotated[bool, Option("--resume", help="Continue an interrupted run.")] = False,
+    resume: _Resume = False,
     quiet: o.Quiet = False,
     encoder: Annotated[str | None, setting("encoder")] = None,
     head: Annotated[settings.Head | None, setting("head")] = None,
@@ -74,6 +79,45 @@ def import_model(
 ) -> None:
     """Make a model from an existing token-classification model."""
     api.import_model(**given(locals()))
+
+
+@o.reads(*o.TEXTS)
+def distill(
+    model: o.Model,
+    output: o.NewModel,
+    text: Annotated[list[str] | None, Option(help="Raw text for the teacher to label.")] = None,
+    resume: _Resume = False,
+    as_json: o.Json = False,
+    quiet: o.Quiet = False,
+    encoder: Annotated[
+        str | None,
+        Option(
+            help="conv, lattice, a Hugging Face name or a folder. Default: conv, or with --layers "
+            "the teacher's own.",
+            rich_help_panel="Settings",
+        ),
+    ] = None,
+    teacher_share: Annotated[float | None, setting("teacher_share", of=Distilling)] = None,
+    lesson_tokens: Annotated[int | None, setting("lesson_tokens", of=Distilling)] = None,
+    layers: Annotated[int | None, setting("layers")] = None,
+    trained_layers: Annotated[int | None, setting("trained_layers")] = None,
+    lattice_layers: Annotated[int | None, setting("lattice_layers")] = None,
+    epochs: Annotated[int | None, setting("epochs")] = None,
+    learning_rate: Annotated[float | None, setting("learning_rate")] = None,
+    seed: o.Seed = None,
+    device: Annotated[str | None, setting("device")] = None,
+    memory: o.Memory = None,
+    memory_tokens: o.MemoryTokens = None,
+    precision: o.Precision = None,
+    threads: o.Threads = None,
+    **reading: Any,
+) -> None:
+    """Train a quicker model from a model, and print the dev score and speed of each."""
+    arguments = given(locals())
+    del arguments["as_json"]
+    student = api.distill(**arguments)
+    if is_leader():
+        show_race(api.race(api.load(model, threads=threads), student), student, as_json=as_json)
 
 
 def export(

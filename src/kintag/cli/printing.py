@@ -1,6 +1,7 @@
 """Printing documents, scores and descriptions."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,9 +13,11 @@ from kintag.federate import SiteResult
 from kintag.formats.records import dumps
 from kintag.formats.writing import Writer
 from kintag.render import terminal
+from kintag.runtime.tagger import Tagger
 from kintag.scoring.scores import SCORE_COLUMNS, Scores, metric_of
 from kintag.settings import Scheme, Task
 from kintag.workflows.auditing import Finding
+from kintag.workflows.racing import Showing
 
 _ONE_A_LINE = ("remarks", "conflicts", "mixed_mentions")
 _SOURCES: dict[Source | None, str] = {
@@ -52,6 +55,23 @@ def _cited(item: Evidence) -> Text:
     kind = "" if item.kind == "example" else f"{item.kind} "
     lead = terminal.printable(f"    {item.weight:.2f} {item.label} {kind}#{item.id}  ")
     return Text.assemble(lead, terminal.in_context(item.text, item.start, item.end))
+
+
+def show_race(showings: Sequence[Showing], last: Tagger, *, as_json: bool) -> None:
+    if as_json:
+        print(dumps({"teacher": asdict(showings[0]), "student": asdict(showings[1])}))
+        return
+    header = ["Model", f"Dev {metric_of(last.task)}", f"{last.unit.capitalize()}s/s", "Speed"]
+    rows = (
+        [
+            own.model,
+            "no dev" if own.score is None else f"{100 * own.score:.2f}",
+            f"{own.tokens_per_second:,.0f}",
+            f"{own.tokens_per_second / showings[0].tokens_per_second:.1f}x",
+        ]
+        for own in showings
+    )
+    terminal.console().print(terminal.table(header, rows))
 
 
 def show_findings(findings: Iterable[Finding]) -> None:

@@ -13,4 +13,4 @@ def is_part_of_model(file: Path) -> bool:
     above = file.resolve().parents
     if file.name.startswith((MANIFEST, STORE)) and is_model(above[0]):
         return True
-    return len(above) > 2 and above[1].name == BUILDS and is_model(above[2])
+    return any(folder.name == BUILDS and is_model(folder.parent) for folder in above[1:3])

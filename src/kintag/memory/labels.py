@@ -18,6 +18,12 @@ def renamer(labels: Iterable[str], renames: Sequence[Rename]) -> Callable[[str],
     return lambda label: names.get(label, label)
 
 
+def translator(theirs: Sequence[Rename], ours: Sequence[Rename]) -> Callable[[str], str]:
+    """Gives our name for another folder's label: its renames undone, and ours done."""
+    renames = [*((new, old) for old, new in reversed(theirs)), *ours]
+    return lambda label: renamer([label], renames)(label)
+
+
 class LabelStore:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -28,6 +34,9 @@ class LabelStore:
             if not has_table(connection, "renames"):
                 return []
             return connection.execute("SELECT old, new FROM renames ORDER BY id").fetchall()
+
+    def names_for(self, other: "LabelStore") -> Callable[[str], str]:
+        return translator(other.renames(), self.renames())
 
     def dropped(self) -> set[str]:
         with self._database.reading() as connection:

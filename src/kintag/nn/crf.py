@@ -79,3 +79,22 @@ class _LogPartition(torch.autograd.Function):
 
 
 _log_partition: Callable[[Tensor, Tensor, Tensor], Tensor] = _LogPartition.apply
+
+
+def imitation_loss(
+    crf: CRF | None, scores: Tensor, taught: Tensor, taught_moves: Tensor, lengths: Tensor
+) -> Tensor:
+    """The cross-entropy from a teacher's distribution over paths, averaged over sentences.
+
+    The teacher is a CRF with the emissions `taught` and the transitions `taught_moves`.
+    """
+    emissions, odds = taught.double()[:, None].requires_grad_(), taught_moves.double().exp()
+    total = _log_partition(emissions, odds.requires_grad_(), lengths)
+    marginals, by_odds = torch.autograd.grad(total.sum(), (emissions, odds))
+    expected = (marginals[:, 0] * scores).sum()
+    if crf is None:
+        return (scores.logsumexp(-1).sum() - expected).to(scores.dtype) / len(lengths)
+    expected = expected + (by_odds * odds.detach() * crf.transitions).sum()
+    moves = crf.transitions.double().exp() * crf.legal
+    free = _log_partition(scores.double()[:, None], moves, lengths).sum()
+    return (free - expected).to(scores.dtype) / len(lengths)

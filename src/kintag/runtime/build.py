@@ -1,6 +1,6 @@
 """One published build, opened for tagging: its pipeline, and the vote of its examples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from kintag.memory.encoded import KEY_HALF, small_keys
 from kintag.memory.evidence import explain
 from kintag.memory.index import ENTRIES_FILE, INDEX_FILE, TokenIndex
 from kintag.memory.vote import Neighbours, weights
+from kintag.runtime.cascade import Cascade
 from kintag.runtime.confidence import SEEN_FILE, are_among
 from kintag.runtime.decoder import Decoder
 from kintag.runtime.device import Device
@@ -20,7 +21,7 @@ from kintag.runtime.folder import SPLITTER, TRANSITIONS, WEIGHTS, ModelFolder
 from kintag.runtime.graph import GRAPH_FILE, HEAD_FILE, NODES_FILE, Graph
 from kintag.runtime.inputs import Reader
 from kintag.runtime.latticer import Latticer
-from kintag.runtime.manifest import Manifest
+from kintag.runtime.manifest import TEACHER, Manifest
 from kintag.runtime.network import OnnxNetwork
 from kintag.runtime.pieces import Piecer
 from kintag.runtime.pipeline import Pipeline, Prepared
@@ -82,11 +83,20 @@ class Build:
                 network=OnnxNetwork(path / manifest.graphs["encoder"], threads=threads),
                 decoder=Decoder(tagset, transitions),
             )
+            self.cascade = self._open_cascade()
         except Exception as error:  # tokenizers raises the bare class
             raise ModelError(f"{path} is damaged ({error}). Restore it from a copy.") from error
         if device is not None:
             folder.check_build(manifest, [WEIGHTS])
             self.pipeline = device.running(self.pipeline, path / WEIGHTS)
+
+    def _open_cascade(self) -> Cascade | None:
+        if (use := self.manifest.teacher) is None:
+            return None
+        path = self._path / TEACHER
+        reader = _reader(path, self.manifest.of_teacher(), may_pack=True)
+        network = OnnxNetwork(path / use.graph, threads=self._threads)
+        return Cascade(replace(self.pipeline, reader=reader, network=network), use)
 
     @cached_property
     def voter(self) -> Voter:
@@ -121,7 +131,7 @@ class Build:
         )
 
     def score(self, prepared: Prepared, *, keeps_keys: bool, explains: bool = False) -> Scored:
-        """Run the encoder, and let the examples vote where it is unsure."""
+        """Run the encoder, and let the examples vote and a teacher answer where it is unsure."""
         n_tokens, n_tags, graph = len(prepared.offsets), len(self.pipeline.tagset), self._graph
         explains, votes = explains and self.has_memory, self.mode != "none"
         k = graph.k if explains and graph else 0
@@ -154,6 +164,8 @@ class Build:
                 )
             elif explains:
                 scored.keys[tokens] = batch.outputs["keys"]
+        if self.cascade is not None:
+            self.cascade.revise(prepared, scored.scores, self.pipeline)
         return scored
 
     def neighbours_elsewhere(self, keys: FloatArray, examples: IntArray) -> Neighbours:

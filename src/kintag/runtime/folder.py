@@ -142,8 +142,10 @@ class ModelFolder:
         target.parent.mkdir(mode=0o700, exist_ok=True)
         target.mkdir(mode=0o700, exist_ok=True)
         for name in manifest.files:
+            (target / name).parent.mkdir(mode=0o700, exist_ok=True)
             shutil.move(draft / name, target / f"{name}.part")
             _commit(target / f"{name}.part", target / name)
+        _sync(target)
         _sync(target.parent)
         self.write_manifest(manifest)
 
@@ -163,6 +165,17 @@ class ModelFolder:
         content = json.dumps(record, indent=2, ensure_ascii=False) + "\n"
         (self.path / DRAFT).write_text(content, encoding="utf-8")
         _commit(self.path / DRAFT, self.path / MANIFEST)
+
+
+def graph_files(graph: str) -> tuple[str, str]:
+    """An encoder's graph, and the file of its weights."""
+    return graph, str(Path(graph).with_suffix(".data"))
+
+
+def files_in(build: Path) -> dict[str, int]:
+    """The size of each, by its name in the manifest."""
+    files = (file for file in sorted(build.rglob("*")) if file.is_file())
+    return {file.relative_to(build).as_posix(): file.stat().st_size for file in files}
 
 
 def _commit(draft: Path, target: Path) -> None:

@@ -1,5 +1,6 @@
 """The contents of kintag.json."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -10,10 +11,11 @@ from kintag.memory.vote import Neighbours, mix, vote
 from kintag.runtime.confidence import Confidence
 from kintag.settings import LONGEST_GRAM, GraphForm, MemoryMode, Precision, Task, Unit
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 FIRST_CHECKED = 5  # the format from which a folder has checksums
 BUILD_NAME = r"^[0-9a-f]{16}$"
-_FileName = Annotated[str, Field(pattern=r"^[\w-][\w.-]*$")]
+TEACHER = "teacher"  # the one folder inside a build
+_FileName = Annotated[str, Field(pattern=rf"^({TEACHER}/)?[\w-][\w.-]*$")]
 
 
 class _Part(BaseModel):
@@ -71,6 +73,18 @@ class GraphUse(_Part):
     voting: Voting
 
 
+class TeacherUse(_Part):
+    """The teacher of a cascade, and when it is asked."""
+
+    framing: Framing | None
+    hashing: Hashing | None
+    graph: _FileName  # in its folder
+    untaught_tags: list[int]  # among its own, those that its network lacks
+    most_doubt: float  # it sees each sentence with a token that the student doubts more
+    student_weight: float = Field(ge=0)  # of log-scores, beside the teacher's 1
+    dev_share: float | None = None  # of the text, that it saw
+
+
 class Manifest(_Part):
     format: int = Field(ge=1)
     task: Task
@@ -84,6 +98,7 @@ class Manifest(_Part):
     hashing: Hashing | None = None  # of a lattice
     voting: Voting  # the default mode, and kNN's vote
     graph: GraphUse | None = None
+    teacher: TeacherUse | None = None
     confidence: dict[MemoryMode, Confidence] = Field(default_factory=dict)
     following: dict[str, float] = Field(default_factory=dict)  # see memory.similar
     sparse_labels: list[str] = Field(default_factory=list)  # that most examples are silent on
@@ -94,6 +109,13 @@ class Manifest(_Part):
     files: dict[_FileName, int]  # sizes in bytes
     # Of the files. The folder adds them as it writes kintag.json.
     checksums: dict[_FileName, int] = Field(default_factory=dict, exclude=True)
+
+    def of_teacher(self) -> "Manifest":
+        """As much of the teacher's as says how it reads text."""
+        assert self.teacher is not None
+        own = {Path(name).name: size for name, size in self.files.items() if "/" in name}
+        parts = {"framing": self.teacher.framing, "hashing": self.teacher.hashing, "files": own}
+        return self.model_copy(update=parts)
 
     def confidence_in(self, mode: MemoryMode) -> Confidence:
         return self.confidence.get(mode) or Confidence()

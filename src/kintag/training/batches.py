@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -31,6 +32,15 @@ class Batch:
     also_allowed: BoolArray | None = None  # (tokens, tags), besides the targets
     # What a team's process multiplies its mean loss by, for the team's mean to be the whole's.
     share: float = 1.0
+
+
+class Schedule(Protocol):
+    """The batch of each step."""
+
+    per_epoch: int
+    n_positions: int  # in an epoch
+
+    def __call__(self, step: int) -> Batch: ...
 
 
 class Batches:

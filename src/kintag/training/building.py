@@ -13,7 +13,7 @@ from kintag.render.progress import Reporter
 from kintag.runtime import folder
 from kintag.runtime.graph import GRAPH_FILE
 from kintag.runtime.inputs import Windows
-from kintag.runtime.manifest import FORMAT_VERSION, Manifest
+from kintag.runtime.manifest import FORMAT_VERSION, Manifest, TeacherUse
 from kintag.runtime.network import OnnxNetwork, available_cores
 from kintag.runtime.pieces import Pieced
 from kintag.runtime.pipeline import Pipeline, Prepared
@@ -21,6 +21,7 @@ from kintag.samples import sample_documents
 from kintag.scoring.scores import metric_of
 from kintag.settings import Precision, Settings
 from kintag.training.calibration import advice_on, voted
+from kintag.training.cascading import Tutoring
 from kintag.training.data import Data
 from kintag.training.devset import DevSet
 from kintag.training.examples import Examples
@@ -56,7 +57,9 @@ class Builder:
         self._dev = DevSet(data, pipeline) if data.dev else None
         self._framing = pipeline.reader.framing
 
-    def publish(self, tagger: Tagger, inheritance: Inheritance) -> None:
+    def publish(
+        self, tagger: Tagger, inheritance: Inheritance, tutoring: Tutoring | None = None
+    ) -> None:
         self._reporter.note("Converting to ONNX.")
         save_tagger(tagger, self._draft / folder.WEIGHTS)
         # Exporting what was saved proves that the weights file is complete.
@@ -78,7 +81,10 @@ class Builder:
         np.save(self._draft / folder.TRANSITIONS, self._pipeline.decoder.transitions)
         self._pipeline.splitter.save(self._draft / folder.SPLITTER)
         self._pipeline.reader.save(self._draft)
-        manifest, data = self._manifest(chosen, precision), self._data
+        teacher = tutoring.fit(self._dev, chosen.outcomes) if tutoring else None
+        if tutoring and teacher:
+            tutoring.save(self._draft)
+        manifest, data = self._manifest(chosen, precision, teacher), self._data
         inheritance.check(data.task)
         inheritance.hand_over()
         inheritance.own.publish(self._draft, manifest, {"train": data.train, "dev": data.dev})
@@ -143,16 +149,18 @@ class Builder:
         self._reporter.note(f"{finding}. Keeping {'int8' if holds else 'float'}.")
         return holds
 
-    def _manifest(self, chosen: Memoriser, precision: Precision) -> Manifest:
+    def _manifest(
+        self, chosen: Memoriser, precision: Precision, teacher: TeacherUse | None
+    ) -> Manifest:
         fitted = chosen.conclude(self._draft)
         framing, probes = self._framing, self._probes().windows
         graph = self._draft / f"{precision}.onnx"
         if isinstance(probes, Pieced) and pack(graph, self._pipeline, probes):
             framing = probes.framing.model_copy(update={"is_packed": True})
-        files = sorted(self._draft.iterdir())
+        files = folder.files_in(self._draft)
         digest = hashlib.sha256(self._data.fingerprint().encode())
-        for file in files:
-            with file.open("rb") as content:
+        for name in files:
+            with (self._draft / name).open("rb") as content:
                 digest.update(hashlib.file_digest(content, "sha256").digest())
         return Manifest(
             format=FORMAT_VERSION,
@@ -177,6 +185,7 @@ class Builder:
             build=digest.hexdigest()[:16],
             graphs={"encoder": f"{precision}.onnx"}
             | ({"graph": GRAPH_FILE} if chosen.graph else {}),
-            files={file.name: file.stat().st_size for file in files},
+            files=files,
+            teacher=teacher,
             **fitted,
         )

@@ -42,6 +42,7 @@ class Data:
     overruled: frozenset[int] = frozenset()  # positions in `train` that a correction contradicts
     untrained: Sequence[str] = ()  # labels that an imported network lacks
     n_renames: int = 0  # of the output folder's, that the labels reflect
+    given_splitter: Splitter | None = None  # a student splits text as its teacher does
 
     def taught(self) -> list[Document]:
         """The training examples in their places, and then the corrections."""
@@ -71,6 +72,8 @@ class Data:
         return digest.hexdigest()
 
     def splitter(self) -> Splitter:
+        if self.given_splitter is not None:
+            return self.given_splitter
         return learn_splitter(self.train) if self.unit == "word" else Splitter(self.unit)
 
 

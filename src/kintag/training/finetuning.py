@@ -1,8 +1,10 @@
 """Training over a pretrained transformer."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import torch
 
@@ -10,12 +12,13 @@ from kintag.nn.layers import layer_stack
 from kintag.nn.transformer import FineTuned, TransformerTagger
 from kintag.runtime.inputs import Windows
 from kintag.runtime.pieces import Piecer
-from kintag.settings import Settings
+from kintag.settings import TEACHERS, Settings
 from kintag.training import plan
 from kintag.training.batches import BATCH_SUBWORDS, Batches, tagging_loss
 from kintag.training.export import check_exportable
 from kintag.training.loop import Group
 from kintag.training.recipe import CRF_RATE, Job, Recipe, trained
+from kintag.training.teacher import Teacher
 
 _HEAD_RATE = 2e-3
 _PATIENCE = 3
@@ -56,7 +59,7 @@ class Transformer:
                     advance(ids.size)
 
 
-def load_transformer(job: Job, settings: Settings) -> Transformer:
+def _pretrained(job: Job, settings: Settings) -> tuple[Any, Piecer]:
     # These take seconds to import, and the lattice alone doesn't need them.
     from transformers import AutoModel
 
@@ -64,16 +67,40 @@ def load_transformer(job: Job, settings: Settings) -> Transformer:
 
     name = str(settings.encoder)
     config = load_config(name)
-    depth = plan.depth_of(name, settings, config, job.device)
+    _cut(config, plan.depth_of(name, settings, config, job.device))
+    encoder = load_weights(AutoModel, name, config)
+    return encoder, load_piecer(name, config, job.data.unit, window=settings.window)
+
+
+def _first_layers(teacher: Teacher, n_layers: int | None) -> tuple[Any, Piecer]:
+    """By default, half of them."""
+    whole, piecer = teacher.encoder, teacher.piecer
+    assert whole is not None
+    assert piecer is not None
+    config = copy.deepcopy(whole.config)
+    _cut(config, n_layers or max(config.num_hidden_layers // 2, 1))
+    encoder = type(whole)(config)
+    encoder.load_state_dict(whole.state_dict(), strict=False)
+    framing = piecer.framing.model_copy(update={"is_packed": False})
+    return encoder, Piecer(piecer.tokenizer, framing, piecer.unit)
+
+
+def _cut(config: Any, depth: int) -> None:
     if depth < config.num_hidden_layers:
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[:depth]
         config.num_hidden_layers = depth
-    encoder = load_weights(AutoModel, name, config)
+
+
+def load_transformer(job: Job, settings: Settings) -> Transformer:
+    if job.teacher and settings.encoder == TEACHERS:
+        encoder, piecer = _first_layers(job.teacher, settings.layers)
+    else:
+        encoder, piecer = _pretrained(job, settings)
+    depth = encoder.config.num_hidden_layers
     layers = layer_stack(encoder)
     n_frozen = len(layers) - plan.n_trained_layers(settings, layers, job.device)
     body = FineTuned(encoder, n_tags=len(job.tagset), n_frozen=n_frozen)
-    piecer = load_piecer(name, config, job.data.unit, window=settings.window)
     with torch.random.fork_rng([]):
         check_exportable(TransformerTagger(body), piecer.framing, job.space.draft)
     rate = settings.learning_rate or plan.learning_rate(sum(p.numel() for p in trained(encoder)))

@@ -10,7 +10,7 @@ from pathlib import Path
 from kintag.document import Document, labels_in
 from kintag.errors import KintagError
 from kintag.memory.corrections import Correction
-from kintag.memory.labels import Rename, renamer
+from kintag.memory.labels import Rename, renamer, translator
 from kintag.memory.terms import Term
 from kintag.render.progress import Reporter
 from kintag.runtime.folder import ModelFolder
@@ -73,31 +73,30 @@ class Inheritance:
             for old, new in other.labels.renames()[len(own.labels.renames()) :]:
                 own.labels.rename(old, new, rewrites=False)
         own.corrections.add([c.document for c in self._offered(other, own.corrections.all())])
-        held, name = {term.text for term in own.terms.all()}, self._names(other)
+        held, name = {term.text for term in own.terms.all()}, self.names(other)
         terms = [Term(text, label and name(label)) for text, label in other.terms.all()]
         forced = {term.text for term in other.terms.forced().values()}
         own.terms.add([term for term in terms if term.text not in held], forced - held)
 
     def _offered(self, other: ModelFolder, own: Sequence[Correction]) -> list[Correction]:
         """The other folder's corrections, of the texts that ours has none for."""
-        held, name = {exact_key(c.document.text) for c in own}, self._names(other)
+        held, name = {exact_key(c.document.text) for c in own}, self.names(other)
         return [
             Correction(id_, document.relabelled(name))
             for id_, document in other.corrections.all()
             if exact_key(document.text) not in held
         ]
 
-    def _names(self, other: ModelFolder) -> Callable[[str], str]:
-        """Our name for each of the other folder's labels: its renames undone, and ours done."""
-        renames = [*((new, old) for old, new in reversed(other.labels.renames())), *self.renames()]
-        return lambda label: renamer([label], renames)(label)
+    def names(self, other: ModelFolder) -> Callable[[str], str]:
+        """Our name for each of the other folder's labels."""
+        return translator(other.labels.renames(), self.renames())
 
 
 def with_corrections(
     data: Data, corrections: Sequence[Correction], renames: Sequence[Rename], reporter: Reporter
 ) -> Data:
     """The data under its labels' present names, with the corrections to be learned from too."""
-    rename = renamer(data.labels, renames)
+    rename = renamer(data.labels, renames[data.n_renames :])
     if changed := [
         f"{label} as {rename(label)}" for label in data.labels if rename(label) != label
     ]:

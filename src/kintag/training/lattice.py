@@ -14,7 +14,7 @@ from kintag.runtime.lattices import Lattices
 from kintag.runtime.pieces import Piecer
 from kintag.settings import CONV, HASHED, Settings, Unit
 from kintag.text.hashing import Hasher
-from kintag.text.lexicon import GENERAL, LISTED, Words
+from kintag.text.lexicon import GENERAL, KNOWN, LISTED, Lexicon, Words
 from kintag.text.mentions import label_hashes, learn_mentions
 from kintag.training import plan
 from kintag.training.batches import (
@@ -181,15 +181,7 @@ def lattice_groups(
 def _reader(
     job: Job, settings: Settings, resources: Resources, key: bytes, piecer: Piecer | None
 ) -> Latticer:
-    unit = job.data.unit
-    hasher = Hasher(key, unit, simplified_forms() if unit == "character" else {})
-    lexicons = []
-    if settings.general_lexicon:
-        lexicons.append(hashed(general_words(), GENERAL, hasher, job.splitter, shortest=2))
-    if resources.listed:
-        lexicons.append(
-            hashed(WordList.of(resources.listed), LISTED, hasher, job.splitter, shortest=1)
-        )
+    hasher, lexicons = _words(job, settings, resources, key)
     labels = label_hashes(job.tagset.labels, hasher)
     n_convolutions = settings.lattice_layers if settings.encoder == CONV else 0
     return Latticer(
@@ -201,3 +193,24 @@ def _reader(
         lexicons=lexicons,
         piecer=piecer,
     )
+
+
+def _words(
+    job: Job, settings: Settings, resources: Resources, key: bytes
+) -> tuple[Hasher, list[Lexicon]]:
+    """A teacher's word lists exist only as hashes, so its student takes its key too."""
+    unit, teacher = job.data.unit, job.teacher
+    if teacher and teacher.latticer:
+        hasher = teacher.latticer.hasher
+        lexicons = [own for own in teacher.latticer.lexicons if own.source != KNOWN]
+    else:
+        hasher, lexicons = Hasher(key, unit, simplified_forms() if unit == "character" else {}), []
+    if all(own.source != GENERAL for own in lexicons):
+        if settings.general_lexicon:
+            lexicons.append(hashed(general_words(), GENERAL, hasher, job.splitter, shortest=2))
+        elif unit == "word" and teacher and teacher.vocabulary:
+            lexicons.append(teacher.vocabulary.lexicon(hasher, job.splitter))
+    if resources.listed:
+        listed = WordList.of(resources.listed)
+        lexicons.append(hashed(listed, LISTED, hasher, job.splitter, shortest=1))
+    return hasher, sorted(lexicons, key=lambda own: own.source)

@@ -16,6 +16,8 @@ _CPU_PARAMETERS = 22e6  # trained at most: all of a small encoder, three layers 
 _SUBWORDS_SEEN = 800_000  # over a whole run
 _FEWEST_STEPS = 200
 _LATTICE_TOKENS_SEEN, _FEWEST_LATTICE_STEPS = 4_000_000, 400
+_VARIED_HASHED, _VARIED = 10, 2  # tokens of variations for each labelled one
+_MOST_LESSON_TOKENS, _MOST_LESSON_SCORES = 600_000, 1 << 28
 
 
 def device_of(settings: Settings, team: Team = ALONE) -> torch.device:
@@ -74,3 +76,17 @@ def n_lattice_epochs(n_tokens: int, steps_an_epoch: int) -> int:
     """Five to twenty, and more only where the corpus is too small to give enough steps."""
     epochs = min(max(round(_LATTICE_TOKENS_SEEN / n_tokens), 5), 20)
     return max(epochs, min(-(-_FEWEST_LATTICE_STEPS // steps_an_epoch), 60))
+
+
+def n_lesson_tokens(n_labelled: int, n_raw: int, *, n_tags: int, is_hashed: bool) -> int:
+    """All of the raw text and then variations, as far as the teacher's time and memory allow."""
+    n_varied = (_VARIED_HASHED if is_hashed else _VARIED) * n_labelled
+    return min(n_raw + n_varied, _MOST_LESSON_TOKENS, _MOST_LESSON_SCORES // n_tags)
+
+
+def n_student_epochs(n_positions: int, steps_an_epoch: int, *, is_hashed: bool) -> int:
+    if not is_hashed:
+        return max(
+            round(_SUBWORDS_SEEN / n_positions), min(-(-_FEWEST_STEPS // steps_an_epoch), 60)
+        )
+    return n_lattice_epochs(n_positions // 2, steps_an_epoch)

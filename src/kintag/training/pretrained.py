@@ -15,6 +15,7 @@ from kintag.errors import ModelError, reason_of
 from kintag.runtime.manifest import Framing
 from kintag.runtime.pieces import Piecer
 from kintag.settings import Unit
+from kintag.training.vocabulary import whole_tokens
 from kintag.workflows.hub import HUB_NAME
 
 _POSITION_OFFSET = 2  # RoBERTa numbers its positions from two
@@ -101,11 +102,7 @@ def load_piecer(name: str, config: Any, unit: Unit | None, *, window: int) -> Pi
 
 
 def load_embeddings(name: str, unit: Unit) -> list[tuple[str, FloatArray]]:
-    """The entries of a model's embedding table that stand for a whole token."""
     config = load_config(name)
     piecer = load_piecer(name, config, unit, window=128)
     encoder = load_weights(transformers.AutoModel, name, config)
-    table = encoder.get_input_embeddings().weight.detach().numpy()
-    pieces = piecer.tokenizer.decode_batch([[i] for i in range(piecer.tokenizer.get_vocab_size())])
-    words = [piece.strip() for piece in pieces]
-    return [(w, table[i]) for i, w in enumerate(words) if w and piecer.subwords(w) == [i]]
+    return whole_tokens(encoder, piecer)

@@ -13,10 +13,11 @@ from kintag.runtime.inputs import Reader, Texts, Windows
 from kintag.settings import Head, Settings
 from kintag.text.splitter import Splitter
 from kintag.text.tagset import TagSet
-from kintag.training.batches import Batch, Batches
+from kintag.training.batches import Batch, Schedule
 from kintag.training.data import Data
 from kintag.training.examples import AnyWindows, Examples, examples_of
 from kintag.training.loop import Group
+from kintag.training.teacher import Teacher
 from kintag.training.team import Team
 from kintag.training.workspace import Workspace
 
@@ -35,6 +36,7 @@ class Job:
     reporter: Reporter
     keeps_apart: bool = False  # no example's spans may change what another one teaches
     team: Team = field(default_factory=Team)
+    teacher: Teacher | None = None
 
     def examples(self, reader: Callable[[Texts], AnyWindows]) -> Examples[AnyWindows]:
         examples = examples_of(
@@ -55,7 +57,7 @@ class Recipe:
     tagger: Tagger
     reader: Reader
     examples: Examples[Windows]
-    batches: Batches
+    batches: Schedule
     groups: dict[str, Group]
     loss: Callable[[Batch], torch.Tensor]
     # Given the windows that will be read again and again, does what makes that quicker.

@@ -18,6 +18,7 @@ from kintag.text.tagset import TagSet
 from kintag.training import plan
 from kintag.training.batches import shared_loss
 from kintag.training.building import Builder
+from kintag.training.cascading import Tutoring
 from kintag.training.checkpoint import Best, Checkpoint
 from kintag.training.data import Data, report_unknown_labels
 from kintag.training.devset import DevSet
@@ -48,10 +49,7 @@ def train_model(
 ) -> None:
     settings = with_encoder(settings, data)
     with workspace(inheritance.own.path, team) as space:
-        is_resumed = resume and space.checkpoint.exists()
-        job = new_job(data, resources, inheritance, settings, space, is_resumed, reporter, team)
-        if resume and not is_resumed:
-            reporter.note("There is no interrupted run to resume; starting from the beginning.")
+        job = new_job(data, resources, inheritance, settings, space, resume, reporter, team)
         recipe = new_recipe(job, settings, resources)
         fit(job, recipe, fingerprint=job.data.fingerprint() + resources.fingerprint())
         publish(job, recipe, inheritance)
@@ -63,10 +61,13 @@ def new_job(
     inheritance: Inheritance,
     settings: Settings,
     space: Workspace,
-    is_resumed: bool,
+    resume: bool,
     reporter: Reporter,
     team: Team = ALONE,
 ) -> Job:
+    is_resumed = resume and space.checkpoint.exists()
+    if resume and not is_resumed:
+        reporter.note("There is no interrupted run to resume; starting from the beginning.")
     device = plan.device_of(settings, team)
     if threads := plan.threads_of(settings, team):
         torch.set_num_threads(threads)
@@ -110,7 +111,9 @@ def pipeline_of(job: Job, recipe: Recipe) -> Pipeline:
     )
 
 
-def publish(job: Job, recipe: Recipe, inheritance: Inheritance) -> None:
+def publish(
+    job: Job, recipe: Recipe, inheritance: Inheritance, tutoring: Tutoring | None = None
+) -> None:
     if not job.team.leads:
         return
     pipeline = _with_kept_terms(pipeline_of(job, recipe), inheritance, job.reporter)
@@ -122,7 +125,7 @@ def publish(job: Job, recipe: Recipe, inheritance: Inheritance) -> None:
         draft=job.space.draft,
         reporter=job.reporter,
     )
-    builder.publish(recipe.tagger, inheritance)
+    builder.publish(recipe.tagger, inheritance, tutoring)
 
 
 def _corrected(

@@ -15,10 +15,19 @@ _EXPOSED = (
 )
 
 
+def _is_alone() -> bool:
+    return "TORCHELASTIC_RUN_ID" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1"
+
+
+def is_leader() -> bool:
+    """Whether this is the process that prints."""
+    return _is_alone() or os.environ["RANK"] == "0"
+
+
 @contextmanager
 def teamwork(*, quiet: bool) -> Iterator[tuple[Team, Reporter]]:
     """This process's place in its team, and a reporter that is silent unless it leads."""
-    if "TORCHELASTIC_RUN_ID" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
+    if _is_alone():
         yield ALONE, Reporter(quiet=quiet)
         return
     with needs_extra("train"):

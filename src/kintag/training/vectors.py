@@ -1,6 +1,6 @@
 """Starting vectors for the lattice's tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -28,6 +28,7 @@ _MOST_READ = 500_000  # entries of a file, which lists the commonest first
 _BLOCK = 10_000
 # A mistyped file name must not become a request to the hub.
 _FILE_SUFFIXES = {".txt", ".vec", ".w2v", ".emb", ".bin", ".gz", ".bz2", ".zip"}
+_Entries = Iterable[tuple[str, FloatArray]]
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,19 @@ class _Vectors:
 def start_tables(
     tables: Tables, settings: Settings, hasher: Hasher, lattices: Lattices, job: Job
 ) -> None:
-    """Start from the general lexicon's knowledge of characters, and from the user's vectors."""
+    """Start from the general lexicon's knowledge of characters, and from pretrained vectors."""
     sources = []
     if settings.general_lexicon:
         described = describe_characters(general_words(), hasher, _capacity(tables.tokens))
         sources.append(_Vectors(*described))
-    if settings.vectors is not None:
-        tokens, grams = _pretrained(settings.vectors, tables, hasher, lattices, job)
+    if (entries := _entries(settings.vectors, job)) is not None:
+        tokens, grams, is_met = _pretrained(entries, tables, hasher, lattices, job)
+        name = settings.vectors or "The teacher"
+        if settings.vectors and not is_met:
+            raise KintagError(f"No word of {name} is in the training text. Check its encoding.")
         covered = np.isin(lattices.forms, tokens.hashes).mean()
         job.reporter.note(
-            f"{settings.vectors}: starting vectors for {covered:.0%} of the training tokens, "
+            f"{name}: starting vectors for {covered:.0%} of the training tokens, "
             f"and for {len(grams.hashes):,} other entries."
         )
         sources += [tokens] if len(tokens.hashes) else []
@@ -81,12 +85,15 @@ def _fit(table: Tensor, vectors: _Vectors) -> None:
 
 
 def _pretrained(
-    source: str, tables: Tables, hasher: Hasher, lattices: Lattices, job: Job
-) -> tuple[_Vectors, _Vectors]:
-    """Vectors for the token table and for the gram table. Those that training meets come first."""
+    source: _Entries, tables: Tables, hasher: Hasher, lattices: Lattices, job: Job
+) -> tuple[_Vectors, _Vectors, bool]:
+    """Vectors for the token table and for the gram table, and whether training meets any.
+
+    Those that it meets come first.
+    """
     grams = np.concatenate([lattices.grams[:, :N_PAIRED].ravel(), lattices.words.hashes])
     choices = _Choice(lattices.forms, tables.tokens), _Choice(grams, tables.grams)
-    entries = islice(_entries(source, job), _MOST_READ)
+    entries = islice(source, _MOST_READ)
     while block := list(islice(entries, _BLOCK)):
         terms, values = [term for term, _ in block], np.stack([vector for _, vector in block])
         tokens, lengths = spell(terms, hasher, job.splitter)
@@ -96,9 +103,7 @@ def _pretrained(
         shortest = 2 if hasher.unit == "character" else 1
         fits = (lengths >= shortest) & (lengths <= LONGEST_TERM)
         choices[1].offer(word_hashes(tokens[fits.repeat(lengths)], lengths[fits])[0], values[fits])
-    if not (choices[0].met or choices[1].met):
-        raise KintagError(f"No word of {source} is in the training text. Check its encoding.")
-    return choices[0].vectors(), choices[1].vectors()
+    return choices[0].vectors(), choices[1].vectors(), bool(choices[0].met or choices[1].met)
 
 
 class _Choice:
@@ -122,13 +127,19 @@ class _Choice:
         return _Vectors(np.array(list(best), dtype=np.uint64), values)
 
 
-def _entries(source: str, job: Job) -> Iterator[tuple[str, FloatArray]]:
+def _entries(source: str | None, job: Job) -> _Entries | None:
+    if source is None:
+        vocabulary = job.teacher and job.teacher.vocabulary
+        return _simplified_first(vocabulary.entries) if vocabulary else None
     path = Path(source)
     is_in_a_folder = len(path.parts) > 1 and path.parent.is_dir()
     if not path.is_dir() and (path.exists() or is_in_a_folder or path.suffix in _FILE_SUFFIXES):
         return read_vectors(source, job.encoding)
     from kintag.training.pretrained import load_embeddings  # it imports transformers
 
-    entries = load_embeddings(source, job.data.unit)
-    # A traditional character shares the hash of its simplified form, whose vector should count.
-    return iter(sorted(entries, key=lambda e: e[0].translate(simplified_forms()) != e[0]))
+    return _simplified_first(load_embeddings(source, job.data.unit))
+
+
+def _simplified_first(entries: _Entries) -> _Entries:
+    """A traditional character shares the hash of its simplified form, whose vector should count."""
+    return sorted(entries, key=lambda entry: entry[0].translate(simplified_forms()) != entry[0])

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from kintag.errors import KintagError, ModelError
 from kintag.formats.models import BUILDS, STORE
-from kintag.runtime.folder import DRAFT, ModelFolder
+from kintag.runtime.folder import DRAFT, ModelFolder, files_in
 from kintag.runtime.manifest import BUILD_NAME
 from kintag.training.team import ALONE, Team
 
@@ -43,9 +43,12 @@ def _check_model(folder: ModelFolder) -> None:
         folder.check_memory(manifest)
     except ModelError as error:
         raise ModelError(f"{error} Or choose another output.") from error
-    for file in sorted(folder.build_path(manifest.build).glob("[!.]*")):
-        if file.name.removesuffix(".part") not in manifest.files:
-            raise KintagError(f"{file} is no part of the model, and would be erased. Move it.")
+    build = folder.build_path(manifest.build)
+    for name in files_in(build):
+        if name.removesuffix(".part") not in manifest.files and Path(name).name[0] != ".":
+            raise KintagError(
+                f"{build / name} is no part of the model, and would be erased. Move it."
+            )
 
 
 def _is_unfinished(folder: ModelFolder) -> bool:

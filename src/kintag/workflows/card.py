@@ -22,7 +22,9 @@ def card(manifest: Manifest, labels: Sequence[str], findings: Sequence[str], pri
             if manifest.hashing.dilations
             else "a FLAT-ERP lattice"
         ]
-    licences = ["The transformer keeps its own licence."] * bool(manifest.framing)
+    has_transformer = bool(manifest.framing or (manifest.teacher and manifest.teacher.framing))
+    licences = ["The transformer keeps its own licence."] * has_transformer
+    teacher = " and a teacher for the sentences that it is unsure of" * bool(manifest.teacher)
     if manifest.hashing and manifest.unit == "character":
         licences.append("It may hold data derived from jieba (MIT) and OpenCC (Apache-2.0).")
     return f"""\
@@ -43,7 +45,7 @@ print(tagger.tag("Your text").spans)
 
 | | |
 |---|---|
-| Encoder | {" under ".join(parts)}, in {manifest.precision}, for CPUs |
+| Encoder | {" under ".join(parts)}{teacher}, in {manifest.precision}, for CPUs |
 | Reads | {manifest.unit}s |
 | Labels | {", ".join(map(_literal, labels))} |
 | Folder format | {manifest.format} |

@@ -10,9 +10,10 @@ from kintag.errors import KintagError
 from kintag.formats.output import check_new_folder
 from kintag.render.progress import Reporter
 from kintag.runtime.edition import Edition
-from kintag.runtime.folder import SPLITTER, TRANSITIONS, WEIGHTS, ModelFolder
+from kintag.runtime.folder import SPLITTER, TRANSITIONS, WEIGHTS, ModelFolder, files_in, graph_files
+from kintag.runtime.inputs import Reader
 from kintag.runtime.latticer import Latticer
-from kintag.runtime.manifest import FORMAT_VERSION, Manifest, Voting
+from kintag.runtime.manifest import FORMAT_VERSION, TEACHER, Manifest, Voting
 from kintag.runtime.tagger import Tagger
 from kintag.scoring.counts import f1_of, tally
 from kintag.scoring.scores import metric_of
@@ -77,6 +78,7 @@ def _check(edition: Edition, output: Path, *, with_memory: bool, drop: Collectio
 def _copy(edition: Edition, draft: Path, names: Collection[str]) -> Manifest:
     manifest = edition.build.manifest
     for name in names:
+        (draft / name).parent.mkdir(exist_ok=True)
         shutil.copyfile(edition.build.folder.build_path(manifest.build) / name, draft / name)
     return manifest
 
@@ -85,10 +87,13 @@ def _bare(edition: Edition, draft: Path) -> Manifest:
     """Only what is named here goes in, so that a file or field added later stays private."""
     old, pipeline = edition.build.manifest, edition.build.pipeline
     graph = old.graphs["encoder"]
-    _copy(edition, draft, [WEIGHTS, TRANSITIONS, graph, str(Path(graph).with_suffix(".data"))])
+    _copy(edition, draft, [WEIGHTS, TRANSITIONS, *graph_files(graph)])
     pipeline.splitter.without_words().save(draft / SPLITTER)
     reader = pipeline.reader
-    (reader.without_private_words() if isinstance(reader, Latticer) else reader).save(draft)
+    _save_bare(reader, draft)
+    if cascade := edition.build.cascade:
+        _copy(edition, draft, [f"{TEACHER}/{name}" for name in graph_files(cascade.use.graph)])
+        _save_bare(cascade.teacher.reader, draft / TEACHER)
     return Manifest(
         format=FORMAT_VERSION,
         task=old.task,
@@ -101,12 +106,17 @@ def _bare(edition: Edition, draft: Path) -> Manifest:
         framing=old.framing,
         hashing=reader.hashing,
         voting=Voting(),
+        teacher=old.teacher,
         confidence={"none": old.confidence_in("none")},
         following=old.following,
         build=secrets.token_hex(8),
         graphs={"encoder": graph},
-        files={file.name: file.stat().st_size for file in sorted(draft.iterdir())},
+        files=files_in(draft),
     )
+
+
+def _save_bare(reader: Reader, folder: Path) -> None:
+    (reader.without_private_words() if isinstance(reader, Latticer) else reader).save(folder)
 
 
 def _findings(edition: Edition, written: Tagger) -> list[str]:

@@ -120,10 +120,21 @@ def describe_model(path: Path) -> dict[str, Any]:
     folder = ModelFolder(path)
     manifest = folder.manifest()
     n_bytes = sum(manifest.files.values()) + (folder.path / STORE).stat().st_size
-    hidden = {"framing", "hashing", "graphs", "files", "following", "confidence", "n_renames"}
+    hidden = {
+        "teacher",
+        "framing",
+        "hashing",
+        "graphs",
+        "files",
+        "following",
+        "confidence",
+        "n_renames",
+    }
     shown = manifest.model_dump(exclude=hidden)
     edition = Edition(Build(folder, memory=None, threads=available_cores()))
     shown |= {"labels": edition.labels, "dropped_labels": sorted(edition.dropped)}
+    if manifest.teacher is not None:
+        shown["teacher_share_of_dev"] = manifest.teacher.dev_share
     shown["counts"] |= {
         "corrections": len(edition.overlay.corrections),
         "terms": len(folder.terms.all()),

@@ -1,0 +1,146 @@
+"""What a student learns from, and which student it is: checked before any long work."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kintag.document import Document
+from kintag.errors import InputError, KintagError
+from kintag.formats.reading import Readable, stream
+from kintag.render.progress import Reporter
+from kintag.runtime.edition import Edition
+from kintag.runtime.tagger import Tagger
+from kintag.settings import CONV, HASHED, TEACHERS, Distilling, Reading, Settings
+from kintag.text.duplicates import near_key
+from kintag.text.lexicon import crowding
+from kintag.text.passages import passages
+from kintag.training.data import Data
+from kintag.training.encoders import with_encoder
+from kintag.training.holdout import hold_out
+from kintag.training.inheritance import Inheritance
+from kintag.training.workspace import check_output
+
+_MOST_EXAMPLES = 250_000  # tokens that a teacher without examples labels as the student's
+
+
+@dataclass(frozen=True, kw_only=True)
+class Syllabus:
+    teacher: Edition
+    data: Data
+    texts: list[Document]  # unlabelled, and none of them in dev
+    inheritance: Inheritance
+    settings: Settings
+    options: Distilling
+    has_cascade: bool
+
+
+def gather_syllabus(
+    teacher: Tagger,
+    files: Sequence[Readable],
+    output: Path,
+    *,
+    reading: Reading,
+    settings: Settings,
+    options: Distilling,
+    reporter: Reporter,
+) -> Syllabus:
+    edition = teacher.edition()
+    build, manifest = edition.build, edition.build.manifest
+    if output.resolve() == build.folder.path.resolve():
+        raise KintagError("The student would replace its teacher. Choose another output.")
+    check_output(output)
+    build.folder.manifest()  # or the student would get sound checksums of damaged files
+    inheritance = Inheritance.of(output, build.folder.path)
+    inheritance.check(manifest.task)
+    texts = [text for file in files for text in _texts(file, reading, edition)]
+    train, dev = edition.examples("train"), edition.examples("dev")
+    if not train and not texts:
+        raise KintagError(
+            f"{build.folder.name} holds no examples. Pass --text with sentences for it to label."
+        )
+    in_dev = {near_key(document.text) for document in dev}
+    kept = [document for document in texts if near_key(document.text) not in in_dev]
+    if len(kept) < len(texts):
+        reporter.note(f"Texts left out because they are in dev: {len(texts) - len(kept):,}.")
+
+    data = Data(task=manifest.task, unit=manifest.unit, labels=[], train=train or kept, dev=dev)
+    if not data.train:
+        raise KintagError("All of the text is in the model's dev split. Pass other --text.")
+    settings = _student(settings, data, edition)
+    if not train:
+        train, held, kept = _labelled_by(teacher, kept, holds_out=not dev, reporter=reporter)
+        dev = dev or held
+    name = inheritance.names(build.folder)
+    data = replace(
+        data,
+        labels=list(map(name, edition.tagset.labels)),
+        train=[document.relabelled(name) for document in train],
+        dev=[document.relabelled(name) for document in dev],
+        n_renames=len(inheritance.renames()),
+        given_splitter=build.pipeline.splitter,
+    )
+    known = sorted({span.text for document in data.train for span in document.spans or ()})
+    if settings.mentions and crowding(known, build.pipeline.splitter):
+        settings = settings.model_copy(update={"mentions": False})
+    is_far_quicker = manifest.framing is not None and settings.encoder in HASHED
+    share = options.teacher_share
+    return Syllabus(
+        teacher=edition,
+        data=data,
+        texts=kept,
+        inheritance=inheritance,
+        settings=settings,
+        options=options,
+        has_cascade=is_far_quicker if share is None else share > 0,
+    )
+
+
+def _texts(file: Readable, reading: Reading, teacher: Edition) -> list[Document]:
+    corpus = stream(file, reading, or_text=True)
+    is_split = teacher.tagset.task != "cws"  # there, the words are the question
+    texts = [
+        part
+        for d in corpus.documents
+        if d.text.strip()
+        for offsets in [d.given_offsets if is_split else None]
+        for part in passages(
+            Document(d.text, offsets=offsets, presplit=offsets is not None),
+            teacher.pipeline.splitter,
+        )
+    ]
+    if not texts:
+        raise InputError(corpus.source, None, "There is no text here to learn from.")
+    return texts
+
+
+def _student(settings: Settings, data: Data, teacher: Edition) -> Settings:
+    manifest = teacher.build.manifest
+    encoder = settings.encoder or (TEACHERS if settings.layers else CONV)
+    if encoder == TEACHERS and manifest.framing is None:
+        raise KintagError(f"{teacher.build.folder.name} has no transformer to keep layers of.")
+    return with_encoder(settings.model_copy(update={"encoder": encoder}), data)
+
+
+def _labelled_by(
+    teacher: Tagger, texts: list[Document], *, holds_out: bool, reporter: Reporter
+) -> tuple[list[Document], list[Document], list[Document]]:
+    """Training examples, dev, and the texts that are left."""
+    reporter.note(
+        "The teacher has no examples, so the student's are model-labelled"
+        + (", and dev scores only say how far the two agree." if holds_out else ".")
+    )
+    pipeline, annotated = teacher.edition().pipeline, frozenset(teacher.labels)
+    n_tokens = sum(len(pipeline.tokens(document)) for document in texts)
+    step = -(-n_tokens // _MOST_EXAMPLES) or 1
+    chosen, examples = texts[::step], []
+    with reporter.progress("The teacher is labelling examples", len(chosen)) as advance:
+        for document in teacher.tag_many(chosen):
+            examples.append(replace(document, annotated=annotated))
+            advance(1)
+    train, dev = hold_out(examples, [None] * len(examples)) if holds_out else (examples, [])
+    in_dev = {near_key(document.text) for document in dev}
+    return (
+        train,
+        dev,
+        [d for i, d in enumerate(texts) if i % step and near_key(d.text) not in in_dev],
+    )

@@ -118,4 +118,8 @@ def test_padded_batches_hold_every_window_and_keep_to_their_size():
     assert sorted(np.concatenate(batches)) == list(range(len(lengths)))
     padded = [len(rows) * lengths[rows].max() for rows in batches]
     assert padded[0] == 999
-    assert 440 < min(padded[1:-1]) <= max(padded[1:]) <= 500
+    assert max(padded[1:]) <= 500
+    assert all(
+        size - lengths[rows].sum() <= 125 for size, rows in zip(padded, batches, strict=True)
+    )
+    assert len(batches) < 1.25 * lengths.sum() / 500

@@ -47,9 +47,11 @@ class Device:
 
 
 def padded_batches(windows: Windows, size: int = _BATCH) -> Iterator[IntArray]:
-    """Longest first, and as many in each as fit in `size` positions when padded to its first."""
+    """Longest first, in batches of up to `size` positions, a quarter of which may be padding."""
     lengths = windows.lengths
     order = np.argsort(-lengths, kind="stable")
     while len(order):
-        rows, order = np.split(order, [max(size // int(lengths[order[0]]), 1)])
+        longest = int(lengths[order[0]])
+        padding = (longest - lengths[order[: max(size // longest, 1)]]).cumsum()
+        rows, order = np.split(order, [np.count_nonzero(padding <= size // 4)])
         yield rows

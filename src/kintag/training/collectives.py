@@ -1,17 +1,16 @@
 """A team's link over torch.distributed: gloo for what is on a CPU, and NCCL for CUDA."""
 
 import atexit
-import os
-import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch import distributed as dist
-from torch.distributed import TCPStore  # type: ignore[attr-defined]
+from torch.distributed import FileStore  # type: ignore[attr-defined]
 
 from kintag.arrays import Array
 from kintag.errors import KintagError, reason_of
@@ -24,10 +23,11 @@ _WAITING = timedelta(days=2)
 class Collectives:
     """It has process groups of its own, so a script may use the default one."""
 
-    def __init__(self, rank: int, size: int) -> None:
+    def __init__(self, rank: int, size: int, meeting: Path | None) -> None:
+        """The processes find each other through the file `meeting`, or else over TCP."""
         with _in_contact():
             if not dist.is_initialized():
-                store = None if uses_torchruns_store() else _new_store(rank, size)
+                store = None if meeting is None else FileStore(str(meeting), size)
                 dist.init_process_group(
                     "gloo", store=store, rank=rank, world_size=size, timeout=_JOINING
                 )
@@ -45,20 +45,6 @@ class Collectives:
             if backend not in self._carriers:
                 self._carriers[backend] = dist.new_group(backend=backend)
             dist.all_reduce(tensor, group=self._carriers[backend])
-
-
-def uses_torchruns_store() -> bool:
-    """Whether the processes meet at a server that torchrun has opened, or must open one."""
-    return os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True"
-
-
-def _new_store(rank: int, size: int) -> TCPStore:
-    """A TCPStore listens on every interface, whatever its address, unless it is given a socket."""
-    host, port, descriptor = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"]), None
-    if rank == 0:
-        family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
-        descriptor = socket.create_server((host, port), family=family).detach()
-    return TCPStore(host, port, size, rank == 0, _JOINING, master_listen_fd=descriptor)
 
 
 def _leave() -> None:

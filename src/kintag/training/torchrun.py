@@ -4,6 +4,7 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from kintag.errors import needs_extra
 from kintag.render.progress import Reporter
@@ -31,7 +32,7 @@ def teamwork(*, quiet: bool) -> Iterator[tuple[Team, Reporter]]:
         yield ALONE, Reporter(quiet=quiet)
         return
     with needs_extra("train"):
-        from kintag.training.collectives import Collectives, uses_torchruns_store
+        from kintag.training.collectives import Collectives
 
     team = Team(
         rank=int(os.environ["RANK"]),
@@ -40,13 +41,24 @@ def teamwork(*, quiet: bool) -> Iterator[tuple[Team, Reporter]]:
         local_size=int(os.environ["LOCAL_WORLD_SIZE"]),
     )
     reporter = Reporter(quiet=quiet or not team.leads)
+    meeting = None
     if team.local_size == team.size:
         # Left alone, these libraries choose an interface that other machines can reach.
         loopback = next(name for _, name in socket.if_nameindex() if name in ("lo", "lo0"))
         for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
             os.environ.setdefault(variable, loopback)
-        if uses_torchruns_store():
+        meeting = _meeting_file()
+        if meeting is None or os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
             reporter.note(_EXPOSED)
-    team.link = Collectives(team.rank, team.size)
+    team.link = Collectives(team.rank, team.size, meeting)
     with team.together():
         yield team, reporter
+
+
+def _meeting_file() -> Path | None:
+    """In the private folder that torchrun makes for each attempt, unless its logs are off.
+
+    A TCP store would listen on every interface, and ask a name server about each client.
+    """
+    error_file = os.environ.get("TORCHELASTIC_ERROR_FILE")  # ATTEMPT/LOCAL_RANK/error.json
+    return Path(error_file).absolute().parents[1] / "kintag-store" if error_file else None

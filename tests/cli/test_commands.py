@@ -8,6 +8,7 @@ import pytest
 import tiny
 
 from kintag.cli.demo import demo
+from kintag.cli.tagging import _bursts
 
 
 def records(result):
@@ -42,6 +43,20 @@ def test_a_slow_pipe_is_answered_line_by_line(ner_model):
         for text in ("Trip at Elm Yard.", "Ok."):
             print(text, file=process.stdin, flush=True)
             assert json.loads(process.stdout.readline())["text"] == text
+
+
+def test_a_quick_pipe_is_read_only_so_far_ahead():
+    n_read = 0
+
+    def documents():
+        nonlocal n_read
+        while n_read < 7000:
+            n_read += 1
+            yield n_read
+
+    taken = [(i, n_read) for burst in _bursts(documents()) for i in burst]
+    assert [i for i, _ in taken] == list(range(1, 7001))
+    assert max(ahead - i for i, ahead in taken) <= 2001
 
 
 def test_a_terminal_gets_highlighted_text(ner_model):

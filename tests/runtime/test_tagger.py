@@ -154,3 +154,10 @@ def test_the_recorded_dev_score_is_what_evaluate_gives(ner_model, ner, tmp_path)
 def test_a_bert_is_packed_so_that_any_lengths_share_a_batch(ner):
     texts = [kintag.Document(text) for text in ("Ok", "Trip at Elm Yard.")]
     assert len(list(ner.edition().pipeline.prepare(texts).windows.equal_batches())) == 1
+
+
+def test_a_lattice_answers_alike_on_any_number_of_threads(lattice_model):
+    one, three = (kintag.load(lattice_model, threads=threads) for threads in (1, 3))
+    texts = [document.text for document in one.examples()]
+    texts *= 1 + 10_000 // sum(map(len, texts))
+    assert list(three.tag_many(texts, evidence=1)) == list(one.tag_many(texts, evidence=1))

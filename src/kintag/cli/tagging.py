@@ -1,10 +1,13 @@
 """The tag command."""
 
+import os
 import queue
+import stat
 import sys
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,7 +27,7 @@ from kintag.render.progress import Reporter
 from kintag.settings import Reading
 from kintag.text.flat import as_input
 
-_READ_AHEAD = 2000  # documents
+_READ_AHEAD, _BLOCK = 2000, 500  # documents
 
 
 @o.reads(*o.TEXTS, "tag_column")
@@ -56,8 +59,11 @@ def tag(
         check_output(output)
         opened = Stream(source="--text", format="text", documents=[Document(text)])
 
-    documents = (as_input(d, "cws") if tagger.task == "cws" else d for d in opened.documents)
-    is_live = text is None and file in (None, STDIN)
+    documents = opened.documents
+    if tagger.task == "cws":
+        documents = (as_input(d, "cws") if d.presplit else d for d in documents)
+    # A file that is redirected to standard input never keeps its reader waiting.
+    is_live = text is None and file in (None, STDIN) and not stat.S_ISREG(os.fstat(0).st_mode)
 
     def tagged() -> Iterator[Document]:
         for burst in _bursts(documents) if is_live else [documents]:
@@ -91,12 +97,16 @@ def open_texts(file: str, reading: dict[str, Any], output: Path | None) -> Strea
 
 def _bursts(documents: Iterable[Document]) -> Iterator[Iterator[Document]]:
     """Runs of documents that arrive without a pause, so that a slow pipe is answered at once."""
-    waiting: queue.Queue[Document | Exception | None] = queue.Queue(_READ_AHEAD)
+    # A bounded Queue would cost a quick model a tenth of its speed, so room is made in blocks.
+    waiting: queue.SimpleQueue[Document | Exception | None] = queue.SimpleQueue()
+    room, n_taken = threading.Semaphore(_READ_AHEAD // _BLOCK), count(1)
     ended = False
 
     def read() -> None:
         try:
-            for document in documents:
+            for i, document in enumerate(documents):
+                if not i % _BLOCK:
+                    room.acquire()
                 waiting.put(document)
             waiting.put(None)
         except Exception as error:  # raised again in the main thread
@@ -108,6 +118,8 @@ def _bursts(documents: Iterable[Document]) -> Iterator[Iterator[Document]]:
         while item is not None:
             if isinstance(item, Exception):
                 raise item
+            if not next(n_taken) % _BLOCK:
+                room.release()
             yield item
             try:
                 item = waiting.get(timeout=0.02)

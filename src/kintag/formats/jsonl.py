@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
+from json.encoder import encode_basestring as _quoted
 from typing import get_args
 
 from kintag.document import Discontinuous, Document, Evidence, Source, Span, as_offsets
@@ -15,6 +17,7 @@ from kintag.formats.records import (
     each,
     label_of,
     list_of,
+    one_line,
     others,
     text_of,
     whole_numbers,
@@ -26,6 +29,7 @@ OWN_KEYS = ("text", "spans", "discontinuous", "tokens", "partial", "outside")
 _COUNTING = "Offsets count code points, and the end is exclusive."
 _BLOCK = 1000  # spans written at once, so that a long document never needs them all as JSON
 _SOURCES = get_args(Source)
+_number = lru_cache(maxsize=1 << 14)(dumps)  # scores have four decimals; 0.0 and -0.0 would clash
 
 
 def read(source: str, records: Iterable[Record], reading: Reading) -> Stream:
@@ -109,10 +113,25 @@ def _span(item: object, text: str) -> Span:
     return Span(start, end, label_of(item["label"]), surface, score, evidence, source, source_id)
 
 
+def encoded(document: Document) -> str:
+    """As `dumps(document.to_dict())`. A plain tagged text is spelled out, which is quicker."""
+    d, parts = document, []
+    if d.spans is None or d.presplit or d.partial or d.outside or d.extra or d.discontinuous:
+        return dumps(d.to_dict())
+    for s in d.spans:
+        if s.evidence is not None or s.source is not None or type(s.score) is not float:
+            return dumps(d.to_dict())
+        parts.append(
+            f'{{"start": {s.start}, "end": {s.end}, "label": {_quoted(s.label)}, '
+            f'"text": {_quoted(s.text)}, "score": {_number(s.score) if s.score else s.score}}}'
+        )
+    return one_line(f'{{"text": {_quoted(d.text)}, "spans": [{", ".join(parts)}]}}')
+
+
 def write(documents: Iterable[Document]) -> Iterator[str]:
     for document in documents:
         if len(spans := document.spans or []) <= _BLOCK:
-            yield dumps(document.to_dict()) + "\n"
+            yield encoded(document) + "\n"
             continue
         rest = replace(document, spans=None).to_dict()
         yield f'{{"text": {dumps(rest.pop("text"))}, "spans": ['

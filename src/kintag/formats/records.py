@@ -22,12 +22,17 @@ _BETWEEN = re.compile(r"[\s,]*")
 _WHOLE = re.compile(r"-?[0-9]{1,12}(\.0+)?")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 # JSON allows these raw, but some readers break lines at them and terminals obey others.
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
 
 
 def dumps(record: object) -> str:
-    line = json.dumps(record, ensure_ascii=False)
-    return line if line.isprintable() else line.translate(_ESCAPES)
+    return one_line(_ENCODER.encode(record))
+
+
+def one_line(encoded: str) -> str:
+    """Escape what JSON allows in a string, but a terminal or a line reader would act on."""
+    return encoded if encoded.isprintable() else encoded.translate(_ESCAPES)
 
 
 def loads(text: str) -> Any:

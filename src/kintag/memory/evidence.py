@@ -1,14 +1,14 @@
 """From the neighbours of a span's tokens to the stored mentions that stand behind it."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
+
+import numpy as np
 
 from kintag.arrays import Array, BoolArray, FloatArray, IntArray
 from kintag.document import Evidence, EvidenceKind
 from kintag.text.tagset import TagSet
 
 Texts = Callable[[Collection[int]], Mapping[int, tuple[int, str]]]  # position -> (id, text)
-_Mention = tuple[int, int, int, str]  # an example's position, a start, an end and a label
 
 
 def explain(
@@ -27,27 +27,40 @@ def explain(
     `entries` and `shares` are (tokens, k): the neighbours of the spans' tokens, span after span.
     `voted` says of each token whether its neighbours had a say.
     """
-    labels = [tagset.label(tag) for tag in range(len(tagset))]
-    ranked: list[list[tuple[_Mention, float, bool]]] = []
-    first = 0
-    for length in lengths.tolist():
-        totals: dict[_Mention, float] = defaultdict(float)
-        voters: set[_Mention] = set()
-        for token in range(first, first + length):
-            pairs = zip(entries[token].tolist(), shares[token].tolist(), strict=True)
-            found = [((*entry[:3], labels[entry[3]]), share) for entry, share in pairs if share > 0]
-            for mention, share in found:
-                totals[mention] += share / length
-            if voted[token]:
-                voters.update(dict(found))
-        best = sorted(totals, key=lambda mention: (-totals[mention], mention))[:n]
-        ranked.append([(mention, totals[mention], mention in voters) for mention in best])
-        first += length
-    examples = texts({mention[0] for best in ranked for mention, _, _ in best})
-    return [
-        [
-            Evidence(*examples[example], start, end, label, round(weight, 4), has_voted, kind)
-            for (example, start, end, label), weight, has_voted in best
-        ]
-        for best in ranked
-    ]
+    cells = np.flatnonzero(shares > 0)
+    if not len(cells):
+        return [[] for _ in lengths]
+    found, tokens = entries.take(cells), cells // shares.shape[1]
+    spans = np.arange(len(lengths)).repeat(lengths)[tokens]
+    parts = spans, found["example"], found["start"]  # no two mentions of an example start together
+    pairs = np.ravel_multi_index(parts, [int(part.max()) + 1 for part in parts])
+    numbers = np.unique(pairs, return_inverse=True)[1]
+    totals = np.bincount(numbers, shares.take(cells).astype(float) / lengths[spans])
+    has_voted = np.bincount(numbers, voted[tokens]) > 0
+    witnesses = np.empty(len(totals), dtype=np.intp)  # a neighbour for each pair
+    witnesses[numbers] = np.arange(len(numbers))
+    owners = spans[witnesses]
+    best = _greatest(totals, owners, n)
+
+    mentions = found.take(witnesses[best])
+    examples = texts(set(mentions["example"].tolist()))
+    cited: list[list[Evidence]] = [[] for _ in lengths]
+    columns = owners[best], mentions, totals[best], has_voted[best]
+    for span, (example, start, end, tag), weight, own in zip(
+        *(column.tolist() for column in columns), strict=True
+    ):
+        label = tagset.label(tag)
+        cited[span].append(
+            Evidence(*examples[example], start, end, label, round(weight, 4), own, kind)
+        )
+    return cited
+
+
+def _greatest(totals: Array, owners: IntArray, n: int) -> IntArray:
+    """Each owner's `n` greatest totals, which are at most 1; of equals, the first. Owners rise."""
+    # An exact sort is slow, so a rough one first leaves it only those that may be wanted.
+    rough, counts = owners - totals / 2, np.bincount(owners)
+    lasts = counts.cumsum() - counts + np.minimum(counts, min(n, len(totals))) - 1
+    rows = np.flatnonzero(rough <= np.sort(rough)[lasts][owners])
+    rows = rows[np.lexsort((-totals[rows], owners[rows]))]
+    return rows[np.arange(len(rows)) - owners[rows].searchsorted(owners[rows]) < n]

@@ -56,6 +56,7 @@ class _Places:
     phrase: str
     n_searched: int = 0  # corrections
     found: list[Place] = field(default_factory=list)  # oldest first
+    rivals: dict[tuple[int, ...], list[Place]] = field(default_factory=dict)  # by the model's tags
 
 
 @dataclass(frozen=True)
@@ -137,19 +138,26 @@ class SimilarMentions:
                 draft.pin(first + a, tags[a : b + 1], Origin("similar", probability, cited))
 
     def disputes(self, draft: Draft, base: int, text: Squeezed) -> Iterator[Dispute]:
-        opens, closes = self._tagset.opens, self._tagset.closes
         for first, stop, known in self._phrases.find(text):
             guess = tuple(draft.guess[base + first : base + stop].tolist())
-            places = [
-                place
-                for place in self._places(known)
-                if len(place.tags) == len(guess)
-                and (place.tags == guess or (opens[place.tags[0]] and closes[place.tags[-1]]))
-            ]
-            if any(place.tags != guess for place in places) and (
+            if (places := self._rivals(known, guess)) and (
                 dispute := self._dispute(draft, base, text, first, guess, places)
             ):
                 yield dispute
+
+    def _rivals(self, known: _Places, guess: tuple[int, ...]) -> list[Place]:
+        """The places that have a say against these tags; none, if all of them agree."""
+        found = self._places(known)
+        if guess not in known.rivals:
+            opens, closes = self._tagset.opens, self._tagset.closes
+            places = [
+                place
+                for place in found
+                if len(place.tags) == len(guess)
+                and (place.tags == guess or (opens[place.tags[0]] and closes[place.tags[-1]]))
+            ]
+            known.rivals[guess] = places if any(own.tags != guess for own in places) else []
+        return known.rivals[guess]
 
     def _dispute(
         self,
@@ -237,6 +245,7 @@ class SimilarMentions:
                 if len(newest) == _MOST_PLACES:
                     break
             known.found, known.n_searched = list(newest.values())[::-1], len(self._corrections)
+            known.rivals.clear()
         return known.found
 
     def _search(self, known: _Places) -> Iterator[Place]:

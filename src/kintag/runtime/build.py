@@ -19,6 +19,7 @@ from kintag.runtime.decoder import Decoder
 from kintag.runtime.device import Device
 from kintag.runtime.folder import SPLITTER, TRANSITIONS, WEIGHTS, ModelFolder
 from kintag.runtime.graph import GRAPH_FILE, HEAD_FILE, NODES_FILE, Graph
+from kintag.runtime.halves import own_cores
 from kintag.runtime.inputs import Reader
 from kintag.runtime.latticer import Latticer
 from kintag.runtime.manifest import TEACHER, Manifest
@@ -62,8 +63,9 @@ class Build:
         self.mode = memory or manifest.voting.mode
         self.folder = folder
         self._path = path = folder.build_path(manifest.build)
-        self._threads = threads
+        self.threads = threads
         self.device = device
+        self.is_small = manifest.framing is None and device is None  # Python takes much of its time
         self.has_memory = INDEX_FILE in manifest.files
         if self.mode != "none" and not self.has_memory:
             raise self.no_examples("vote")
@@ -80,7 +82,9 @@ class Build:
                 tagset=tagset,
                 splitter=Splitter.load(path / SPLITTER, manifest.unit),
                 reader=_reader(path, manifest, may_pack=device is None),
-                network=OnnxNetwork(path / manifest.graphs["encoder"], threads=threads),
+                network=OnnxNetwork(
+                    path / manifest.graphs["encoder"], threads=threads, is_small=self.is_small
+                ),
                 decoder=Decoder(tagset, transitions),
             )
             self.cascade = self._open_cascade()
@@ -95,7 +99,7 @@ class Build:
             return None
         path = self._path / TEACHER
         reader = _reader(path, self.manifest.of_teacher(), may_pack=True)
-        network = OnnxNetwork(path / use.graph, threads=self._threads)
+        network = OnnxNetwork(path / use.graph, threads=self.threads)
         return Cascade(replace(self.pipeline, reader=reader, network=network), use)
 
     @cached_property
@@ -171,11 +175,11 @@ class Build:
     def neighbours_elsewhere(self, keys: FloatArray, examples: IntArray) -> Neighbours:
         """Those of training tokens, outside each one's own example."""
         groups = np.arange(self.manifest.counts["examples"])
-        return self.voter.index.search_apart(keys, examples, groups, threads=self._threads)
+        return self.voter.index.search_apart(keys, examples, groups, threads=self.threads)
 
     def strangeness(self, keys: FloatArray) -> FloatArray:
         """How far each key is from the nearest training token."""
-        return self.voter.index.search(keys, k=1, threads=self._threads).distances[:, 0]
+        return self.voter.index.search(keys, k=1, threads=own_cores(self.threads)).distances[:, 0]
 
     def explain(
         self, scored: Scored, tokens: IntArray, lengths: IntArray, tagset: TagSet, n: int
@@ -183,13 +187,14 @@ class Build:
         """The examples behind spans of these lengths, whose tokens come one span after another."""
         index = self.voter.index
         if self._graph is None:
-            found = index.search(scored.keys[tokens], threads=self._threads)
+            found = index.search(scored.keys[tokens], threads=own_cores(self.threads))
             rows, shares = found.rows, weights(found, temperature=self._voting.temperature)
         else:
             rows, shares = scored.rows[tokens], scored.shares[tokens]
         texts = partial(self.folder.store.texts, self.manifest.build)
         voted = scored.voted[tokens]
-        return explain(index.entries[rows], shares, voted, lengths, tagset=tagset, texts=texts, n=n)
+        entries = index.entries.take(rows)
+        return explain(entries, shares, voted, lengths, tagset=tagset, texts=texts, n=n)
 
 
 def _reader(path: Path, manifest: Manifest, *, may_pack: bool) -> Reader:

@@ -17,6 +17,7 @@ from kintag.memory.labels import renamer
 from kintag.memory.store import Kind
 from kintag.runtime.build import Build, Scored
 from kintag.runtime.decoder import Decoded, Decoder
+from kintag.runtime.halves import in_halves
 from kintag.runtime.latticer import Latticer
 from kintag.runtime.overlay import Overlay
 from kintag.runtime.pipeline import Notes, Prepared
@@ -121,10 +122,12 @@ class Edition:
         if evidence and not (self.build.has_memory or self.overlay):
             raise self.build.no_examples("show as evidence")
         short = [document for document in documents if not is_long(document)]
-        if short and len(short) == len(documents):
-            return self._tag(short, None, evidence)
-        tagged = iter(self._tag(short, None, evidence) if short else ())
-        return [self._tag_long(d, evidence) if is_long(d) else next(tagged) for d in documents]
+        tag, threads = partial(self._tag, tokens=None, evidence=evidence), self.build.threads
+        tagged = in_halves(tag, short, threads if self.build.is_small else 1) if short else []
+        if len(short) == len(documents):
+            return tagged
+        rest = iter(tagged)
+        return [self._tag_long(d, evidence) if is_long(d) else next(rest) for d in documents]
 
     def _tag_long(self, document: Document, evidence: int) -> Document:
         return tag_in_stretches(

@@ -1,6 +1,7 @@
 """What a pipeline needs of the text that an encoder reads, whichever encoder that is."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -47,10 +48,21 @@ class Reader(Protocol):
     def save(self, folder: Path) -> None: ...
 
 
+def batches_by_size(lengths: IntArray, size: int) -> Iterator[IntArray]:
+    """Windows in batches of about `size` positions, the longest first."""
+    order = (-lengths).argsort(kind="stable")
+    return _alike(order, (lengths[order].cumsum() - 1) // size)
+
+
 def batches_by_shape(shapes: IntArray, lengths: IntArray, size: int) -> Iterator[IntArray]:
     """Windows of one shape in batches of about `size` positions, the largest shape first."""
-    order = np.argsort(-shapes, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(shapes[order])) + 1):
-        if len(rows):
-            n_batches = -(-len(rows) * int(lengths[rows[0]]) // size)
-            yield from np.array_split(rows, min(n_batches, len(rows)))
+    order = (-shapes).argsort(kind="stable")
+    for rows in _alike(order, shapes[order]):
+        n_batches = min(-(-len(rows) * int(lengths[rows[0]]) // size), len(rows))
+        yield from np.array_split(rows, n_batches) if n_batches > 1 else [rows]
+
+
+def _alike(rows: IntArray, values: IntArray) -> Iterator[IntArray]:
+    """The runs of rows with equal values."""
+    cuts = ((values[1:] != values[:-1]).nonzero()[0] + 1).tolist()
+    return (rows[start:stop] for start, stop in pairwise([0, *cuts, len(rows)]) if stop)

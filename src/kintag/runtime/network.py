@@ -11,6 +11,7 @@ import numpy as np
 
 from kintag.arrays import Array
 from kintag.errors import ModelError
+from kintag.runtime.halves import own_cores
 
 ALL_OUTPUTS = "all_outputs"  # an optional input of some graphs: if false, they give only scores
 
@@ -34,7 +35,9 @@ class OnnxNetwork:
     The second way never waits at an operator's end, and both give the same bits.
     """
 
-    def __init__(self, path: Path, *, threads: int) -> None:
+    def __init__(self, path: Path, *, threads: int, is_small: bool = False) -> None:
+        """A small network's operators take less time than waking another core would."""
+        self._is_small = is_small
         self._path = path
         self._threads = threads
         self._sessions: dict[int, Any] = {}
@@ -45,8 +48,9 @@ class OnnxNetwork:
     ) -> Iterator[list[Array]]:
         if not batches:
             return
-        side_by_side = 1 < self._threads <= len(batches) // 2
-        session = self._session(1 if side_by_side else self._threads)
+        threads = own_cores(self._threads)
+        side_by_side = threads > 1 and len(batches) >= 2 * (1 if self._is_small else threads)
+        session = self._session(1 if side_by_side or self._is_small else threads)
         skips = tuple(outputs) == ("scores",) and session.get_overridable_initializers()
         flags = {ALL_OUTPUTS: np.array(False)} if skips else {}
 
@@ -55,7 +59,7 @@ class OnnxNetwork:
             return results
 
         if side_by_side:
-            with ThreadPoolExecutor(self._threads) as pool:
+            with ThreadPoolExecutor(threads) as pool:
                 yield from pool.map(run_one, batches)
         else:
             yield from map(run_one, batches)

@@ -11,7 +11,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from kintag.arrays import Array, IntArray, runs
-from kintag.runtime.inputs import Texts, batches_by_shape
+from kintag.runtime.inputs import Texts, batches_by_shape, batches_by_size
 from kintag.runtime.manifest import Framing
 from kintag.settings import Unit
 from kintag.text.forms import N_SHAPES, fold, shape
@@ -54,10 +54,8 @@ class Pieced:
 
     def equal_batches(self, size: int = 512) -> Iterator[IntArray]:
         """Batches of about `size` subwords; of one length each, unless the graph is packed."""
-        if self.framing.is_packed and len(self.windows):
-            order = np.argsort(-self.lengths, kind="stable")
-            filled = (self.lengths[order].cumsum() - 1) // size
-            return iter(np.split(order, np.flatnonzero(np.diff(filled)) + 1))
+        if self.framing.is_packed:
+            return batches_by_size(self.lengths, size)
         return batches_by_shape(self.lengths, self.lengths, size)
 
     def batch(self, rows: IntArray) -> tuple[dict[str, Array], IntArray]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kintag.arrays import Array, IntArray, runs
+from kintag.runtime.inputs import batches_by_size
 from kintag.runtime.lattices import Lattices
 
 _BATCH_TOKENS = 1024
@@ -16,9 +17,7 @@ class Strips(Lattices):
     dilations: tuple[int, ...]  # how far away the tokens are that each layer reads
 
     def equal_batches(self) -> Iterator[IntArray]:
-        order = np.argsort(-self.lengths, kind="stable")
-        filled = (self.lengths[order].cumsum() - 1) // _BATCH_TOKENS
-        return iter(np.split(order, np.flatnonzero(np.diff(filled)) + 1) if len(order) else ())
+        return batches_by_size(self.lengths, _BATCH_TOKENS)
 
     def batch(self, rows: IntArray) -> tuple[dict[str, Array], IntArray]:
         start, stop, keep_start, keep_stop = self.windows[rows].T

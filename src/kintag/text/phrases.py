@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Generic, TypeVar
 
 from kintag.arrays import IntArray
@@ -90,6 +90,7 @@ class Phrases(Generic[Value]):
     def __init__(self) -> None:
         self.values: dict[str, Value] = {}
         self._lengths: dict[str, set[int]] = {}
+        self._pairs: set[str] = set()  # the first two letters of each
 
     def __bool__(self) -> bool:
         return bool(self.values)
@@ -99,14 +100,15 @@ class Phrases(Generic[Value]):
             self.values[phrase] = value
             size = next(size for size in _HEADS if size <= len(phrase))
             self._lengths.setdefault(phrase[:size], set()).add(len(phrase))
-            self._lengths.setdefault(phrase[0], set())
+            self._pairs.add(phrase[:2])
 
     def find(self, text: Squeezed) -> Iterator[tuple[int, int, Value]]:
         """The first token, the stop and the value of every occurrence on whole tokens."""
-        letters, lengths, values = text.letters, self._lengths, self.values
-        for start, end in pairwise(text.edges):
-            if start == end or letters[start] not in lengths:
-                continue
+        letters, lengths, values, pairs = text.letters, self._lengths, self.values, self._pairs
+        starts = [
+            i for i in text.edges if letters[i : i + 2] in pairs or letters[i : i + 1] in pairs
+        ]
+        for start in dict.fromkeys(starts):  # a token with no letters repeats one
             for size in _HEADS:
                 if start + size > len(letters):
                     continue

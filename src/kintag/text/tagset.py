@@ -70,8 +70,7 @@ class TagSet:
     def ranges(self, tags: IntArray) -> tuple[IntArray, IntArray]:
         """The first and the last token of each span, where spans are whole or wholly UNKNOWN."""
         in_span = self.in_span[tags] & (tags != UNKNOWN)
-        firsts, lasts = (np.flatnonzero(in_span & ends[tags]) for ends in (self.opens, self.closes))
-        return firsts, lasts
+        return (in_span & self.opens[tags]).nonzero()[0], (in_span & self.closes[tags]).nonzero()[0]
 
     def differences(self, ours: IntArray, theirs: IntArray) -> list[tuple[int, int]]:
         """The shortest stretches that hold whole spans of both, where both are known and differ."""

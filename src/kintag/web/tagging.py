@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from kintag.document import Document
-from kintag.formats.records import dumps
+from kintag.formats.jsonl import encoded
 from kintag.runtime.tagger import Tagger
 from kintag.text.spacing import join
 from kintag.web import bodies
@@ -30,7 +30,7 @@ def records(tagger: Tagger, metrics: Metrics, texts: Sequence[Text], evidence: i
     given = [text if isinstance(text, str) else split(text) for text in texts]
     documents = list(tagger.tag_many(given, evidence=evidence))
     metrics.tagged(n_texts=len(texts), n_characters=sum(map(length, texts)))
-    return [dumps(document.to_dict()) for document in documents]
+    return list(map(encoded, documents))
 
 
 def add_routes(app: FastAPI, batcher: Batcher, limits: Limits) -> None:

@@ -33,6 +33,10 @@ def code_in(page):
     return [own.split(" # ")[0] for own in lines + re.findall("`([^`]+)`", BLOCK.sub("", text))]
 
 
+def table_under(heading):
+    return read(ROOT / "docs/architecture.md").partition(f"| {heading} |")[2].split("\n\n")[0]
+
+
 def flags_of(command):
     own = {flag for option in command.params for flag in (*option.opts, *option.secondary_opts)}
     return own.union(["--help"], *map(flags_of, getattr(command, "commands", {}).values()))
@@ -91,10 +95,17 @@ def test_links_lead_to_a_page_and_a_heading(path):
             assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in titles]
 
 
+@pytest.mark.parametrize("package", ["runtime", "training"])
+def test_the_architecture_page_places_every_file_of_a_large_package(package):
+    table = table_under(f"`{package}/` | Files")
+    files = {path.name for path in ROOT.glob(f"src/kintag/{package}/[!_]*.py")}
+    assert set(re.findall(r"`(\w+\.py)`", table)) == files
+
+
 def test_the_architecture_page_has_every_module_in_the_order_of_its_layer():
     layers = tomllib.loads(read(ROOT / "pyproject.toml"))["tool"]["importlinter"]["contracts"][0]
     depths = {name: i for i, own in enumerate(layers["layers"]) for name in own.split(" | ")}
-    table = read(ROOT / "docs/architecture.md").partition("| `src/kintag/` |")[2].split("\n\n")[0]
+    table = table_under("`src/kintag/`")
     listed = [
         name for row in table.splitlines()[2:] for name in re.findall(r"`(\w+)", row.split("|")[1])
     ]

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from kintag.arrays import IntArray
+from kintag.text.tokenized import code_points
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
@@ -42,7 +43,7 @@ class Counting:
 
     def _counted(self, text: str) -> IntArray:
         """(characters + 1,) the count before each."""
-        codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+        codes = code_points(text)
         widths = 1 + (self.utf16 & (codes > 0xFFFF)).astype(np.int32)
         is_lf = codes == ord("\n")
         is_paired = np.append((codes[:-1] == ord("\r")) & is_lf[1:], False)[: len(codes)]

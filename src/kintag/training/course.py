@@ -17,9 +17,9 @@ from kintag.training.lessons import Lessons
 from kintag.training.noise import Noise, Strength
 from kintag.training.recipe import Job, Recipe
 
-NOISE = Strength(rarity=1.5, hidden=0.05, hides_words=False, without_mentions=0.3)
-LEAST_GOLD = 0.25
-DECAY = 1.0
+_NOISE = Strength(rarity=1.5, hidden=0.05, hides_words=False, without_mentions=0.3)
+_EXAMPLES_SHARE = 0.35  # of the steps
+_SLOWER_DECAY = 4  # than in training: there is far more to remember
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,9 @@ class _Turns:
 
     def __init__(self, examples: Schedule, lessons: Schedule) -> None:
         self._examples, self._lessons = examples, lessons
-        self._n_examples = max(round(lessons.per_epoch * LEAST_GOLD / (1 - LEAST_GOLD)), 1)
+        self._n_examples = max(
+            round(lessons.per_epoch * _EXAMPLES_SHARE / (1 - _EXAMPLES_SHARE)), 1
+        )
         self.per_epoch = lessons.per_epoch + self._n_examples
         self.n_positions = lessons.n_positions * self.per_epoch // lessons.per_epoch
 
@@ -53,7 +55,7 @@ def with_lessons(recipe: Recipe, lessons: Lessons, job: Job, *, epochs: int | No
         assert isinstance(windows, Lattices)
         assert isinstance(labelled, Lattices)
         unfamiliar = replace(windows, words=_as_held_out(windows.words, labelled.words))
-        noise = Noise(unfamiliar, NO_WORDS, reader.hasher, NOISE)
+        noise = Noise(unfamiliar, NO_WORDS, reader.hasher, _NOISE)
     own = Batches(
         lambda random: (noise(random) if noise else windows, numbers),
         windows.lengths,
@@ -64,7 +66,7 @@ def with_lessons(recipe: Recipe, lessons: Lessons, job: Job, *, epochs: int | No
     turns, groups = _Turns(recipe.batches, own), recipe.groups
     if isinstance(tagger, LatticeTagger | ConvTagger):
         rate = groups["lattice"].learning_rate
-        groups = groups | lattice_groups(tagger, int(DECAY * turns.per_epoch), rate=rate)
+        groups = groups | lattice_groups(tagger, _SLOWER_DECAY * turns.per_epoch, rate=rate)
 
     def loss(batch: Batch) -> Tensor:
         if isinstance(batch, _Lesson):

@@ -22,7 +22,7 @@ from kintag.text.tagset import TagSet
 from kintag.training.batches import Batch
 
 _LOWEST = -40.0  # log-probability
-TEMPERATURE = 1.0
+_TEMPERATURE = 1.5  # softens the teacher's scores, and not the student's
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Lessons:
         """The batch's targets are the numbers of its tokens."""
         scores, _, _ = student(**as_tensors(batch.inputs, student))
         taught, moves = (
-            torch.from_numpy(own).to(scores.device).float() / TEMPERATURE
+            torch.from_numpy(own).to(scores.device).float() / _TEMPERATURE
             for own in (self.scores[batch.targets], self.moves)
         )
         return imitation_loss(student.crf, scores, taught, moves, torch.from_numpy(batch.lengths))

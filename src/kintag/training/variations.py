@@ -15,8 +15,8 @@ from kintag.training.lexicons import WordList
 
 _Phrase = tuple[str | None, list[str]]  # a span's label, or None between spans; and its words
 _SWAPPED_ENTITIES, _SWAPPED_WORDS = 0.7, 0.2  # of the spans, for another of the label
-_SPLICED = 0.5  # of swapped entities: the start of one mention, and the end of another
-_IN_ENTITIES, _ELSEWHERE = 0.3, 0.1  # of the words, swapped for another of the type
+_SPLICED = 0.4  # of swapped entities: the start of one mention, and the end of another
+_IN_ENTITIES, _ELSEWHERE = 0.2, 0.06  # of the words, swapped for another of the type
 _LONGEST_WORD = 4  # characters
 
 

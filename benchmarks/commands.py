@@ -3,7 +3,7 @@
 python benchmarks/commands.py runs/resume DATA/resume/train.char.bmes
 
 A command is a new process. A call is made in this one, on a tagger that has been used already.
-Tagging has speed.py and footprint.py, and each file format reading.py.
+Tagging has frontier.py, interfaces.py and footprint.py, and each file format reading.py.
 """
 
 import argparse

@@ -1,0 +1,1 @@
+"""The parts of frontier.py: who takes part, how they are measured, the table and the chart."""

@@ -178,16 +178,20 @@ class Decoder:
         own[fixed] = -np.inf
         own[fixed, tags[tokens[fixed]]] = 0
         for parts in self._grouped(np.append(np.flatnonzero(~follows[tokens]), len(tokens))):
-            tags[tokens[parts.stepped]] = self._viterbi(own[parts.stepped], parts.steps)
+            tags[tokens[parts.stepped]] = self._viterbi(own.take(parts.stepped, axis=0), parts)
 
-    def _viterbi(self, emissions: FloatArray, steps: list[tuple[slice, slice]]) -> IntArray:
-        totals = emissions.T.copy()  # (tags, tokens), so that the inner loops run over sequences
-        moves = self._moves[:, :, None]
-        for before, now in steps:
-            totals[:, now] += np.maximum.reduce(totals[:, None, before] + moves)
-        tags: IntArray = totals.argmax(axis=0)  # right for last tokens; the rest follow
-        for before, now in reversed(steps):
-            tags[before] = (totals[:, before] + self._moves[:, tags[now]]).argmax(axis=0)
+    def _viterbi(self, totals: FloatArray, lanes: Lanes) -> IntArray:
+        """`totals` start as the emissions."""
+        n_tags, arrivals = len(self._tagset), self._moves.T.copy()
+        # (tags, lanes * tags): broadcasting would give numpy's inner loops only a few cells each.
+        moves = np.tile(self._moves, len(lanes.lengths))
+        for before, now in lanes.steps:
+            paths = totals[before].T.repeat(n_tags, axis=1)
+            paths += moves[:, : paths.shape[1]]
+            totals[now] += np.maximum.reduce(paths).reshape(-1, n_tags)
+        tags: IntArray = totals.argmax(axis=1)  # right for last tokens; the rest follow
+        for before, now in reversed(lanes.steps):
+            tags[before] = (totals[before] + arrivals.take(tags[now], axis=0)).argmax(axis=1)
         return tags
 
     def _forward_backward(

@@ -122,8 +122,10 @@ class Edition:
         if evidence and not (self.build.has_memory or self.overlay):
             raise self.build.no_examples("show as evidence")
         short = [document for document in documents if not is_long(document)]
-        tag, threads = partial(self._tag, tokens=None, evidence=evidence), self.build.threads
-        tagged = in_halves(tag, short, threads if self.build.is_small else 1) if short else []
+        tag, build = partial(self._tag, tokens=None, evidence=evidence), self.build
+        # Where a transformer takes most of the time, its batches share out the cores more evenly.
+        threads = build.threads if build.is_small and build.cascade is None else 1
+        tagged = in_halves(tag, short, threads) if short else []
         if len(short) == len(documents):
             return tagged
         rest = iter(tagged)

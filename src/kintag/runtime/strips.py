@@ -9,7 +9,7 @@ from kintag.arrays import Array, IntArray, runs
 from kintag.runtime.inputs import batches_by_size
 from kintag.runtime.lattices import Lattices
 
-_BATCH_TOKENS = 1024
+_BATCH_TOKENS = 2048
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -203,7 +203,7 @@ class Distilling(_Options):
         "Default: of a transformer, enough to keep its dev score.",
     )
     lesson_tokens: int | None = Field(
-        default=None, ge=1, description="Tokens that the teacher labels. Default: up to 600,000."
+        default=None, ge=1, description="Tokens that the teacher labels. Default: up to a million."
     )
 
 

@@ -17,9 +17,9 @@ from kintag.training.lessons import Lessons
 from kintag.training.noise import Noise, Strength
 from kintag.training.recipe import Job, Recipe
 
-_NOISE = Strength(rarity=1.5, hidden=0.05, hides_words=False, without_mentions=0.3)
+_NOISE = Strength(rarity=3, hidden=0.1, hides_words=False, without_mentions=0.3)
 _EXAMPLES_SHARE = 0.35  # of the steps
-_SLOWER_DECAY = 4  # than in training: there is far more to remember
+_SLOWER_DECAY = 12  # than in training: there is far more to remember
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ _SUBWORDS_SEEN = 800_000  # over a whole run
 _FEWEST_STEPS = 200
 _LATTICE_TOKENS_SEEN, _FEWEST_LATTICE_STEPS = 4_000_000, 400
 _VARIED_HASHED, _VARIED = 10, 2  # tokens of variations for each labelled one
-_MOST_LESSON_TOKENS, _MOST_LESSON_SCORES = 600_000, 1 << 28
+_MOST_LESSON_TOKENS, _MOST_LESSON_SCORES = 1_000_000, 1 << 28
 
 
 def device_of(settings: Settings, team: Team = ALONE) -> torch.device:

@@ -12,7 +12,7 @@ from kintag.runtime.confidence import Confidence, Platt, are_among, log_odds
 from kintag.runtime.manifest import Voting
 from kintag.runtime.pipeline import Batch
 from kintag.runtime.voter import Advice, Voter
-from kintag.scoring.counts import f1_of, identity, scorable, standard_error
+from kintag.scoring.counts import f1_of, judged, standard_error
 from kintag.settings import MemoryMode
 from kintag.text.tagset import UNKNOWN
 from kintag.training.devset import DevSet
@@ -137,19 +137,13 @@ class Calibrator:
 
     def confidence(self, outcome: Outcome, seen: Array | None) -> Confidence:
         """`seen` holds the digests of the training mentions, if they are to be told apart."""
-        judged = [
-            (span, identity(span) in right)
-            for truths, guesses in scorable(
-                self._dev.documents, self._dev.answers(self._dev.decode(outcome.scores))
-            )
-            for right in [set(map(identity, truths))]
-            for span in guesses
-        ]
-        pairs = np.array([(span.score, is_right) for span, is_right in judged]).reshape(-1, 2)
+        answers = self._dev.answers(self._dev.decode(outcome.scores))
+        spans = list(judged(self._dev.documents, answers))
+        pairs = np.array([(span.score, is_right) for span, is_right in spans]).reshape(-1, 2)
         overall = fit_platt(*pairs.T)
         if seen is None:
             return Confidence(overall=overall)
-        is_seen = are_among((span.text for span, _ in judged), seen)
+        is_seen = are_among((span.text for span, _ in spans), seen)
         return Confidence(
             overall=overall, split=(fit_platt(*pairs[~is_seen].T), fit_platt(*pairs[is_seen].T))
         )

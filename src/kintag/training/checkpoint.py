@@ -11,6 +11,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from kintag.errors import KintagError
+from kintag.formats.output import new_file
 from kintag.training.loop import Trainer
 
 
@@ -38,9 +39,8 @@ class Checkpoint:
         }
         tensors = {f"{part}:{k}": v.contiguous() for part in parts for k, v in parts[part].items()}
         state = {k: v for k, v in vars(best).items() if k != "weights"} | {"step": trainer.step}
-        draft = self.path.with_suffix(".part")
-        save_file(tensors, draft, {"fingerprint": self.fingerprint, "state": json.dumps(state)})
-        draft.replace(self.path)
+        with new_file(self.path) as draft:
+            save_file(tensors, draft, {"fingerprint": self.fingerprint, "state": json.dumps(state)})
 
     def restore(self, trainer: Trainer[Any]) -> Best:
         parts: dict[str, dict[str, Tensor]] = defaultdict(dict)

@@ -18,8 +18,9 @@ from kintag.render.progress import Reporter
 from kintag.runtime.folder import ModelFolder
 from kintag.settings import MOST_LABELS, Reading, Task, Unit
 from kintag.text.conventions import learn_splitter
-from kintag.text.duplicates import exact_key
+from kintag.text.duplicates import exact_key, near_key
 from kintag.text.forms import unit_of
+from kintag.text.lexicon import crowding
 from kintag.text.passages import passages
 from kintag.text.splitter import Splitter
 from kintag.training.holdout import Split, hold_out, same_corpus, without_dev
@@ -64,6 +65,19 @@ class Data:
         """Those that most of the training examples were not annotated for."""
         counts = Counter(label for document in self.train for label in self.unannotated(document))
         return [label for label in self.labels if 2 * counts[label] > len(self.train)]
+
+    def crowding(self) -> str | None:
+        """The fault, if the examples' mentions nest too deeply to be a lexicon."""
+        known = sorted({span.text for document in self.train for span in document.spans or ()})
+        return crowding(known, Splitter(self.unit))
+
+    @cached_property
+    def _dev_keys(self) -> set[bytes]:
+        return {near_key(document.text) for document in self.dev}
+
+    def is_in_dev(self, document: Document) -> bool:
+        """Whether dev has this text, or nearly."""
+        return near_key(document.text) in self._dev_keys
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(f"{self.task} {self.unit} {len(self.train)}".encode())

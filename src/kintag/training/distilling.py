@@ -6,7 +6,6 @@ from random import Random
 
 from kintag.document import Document
 from kintag.render.progress import Reporter
-from kintag.text.duplicates import near_key
 from kintag.training import plan
 from kintag.training.cascading import Tutoring
 from kintag.training.course import with_lessons
@@ -63,10 +62,9 @@ def _lessons(syllabus: Syllabus, job: Job, recipe: Recipe, teacher: Teacher) -> 
         lists = [general_words()] if syllabus.settings.general_lexicon else []
         lists += [teacher.vocabulary.alike()] if teacher.vocabulary else []
         examples = [*data.train, *data.corrections]
-        in_dev = {near_key(document.text) for document in data.dev}
         variations = Variations(examples, lists, data.task, job.splitter, seed=seed)
         for document in variations.first(n_tokens):  # each has a token, so these are enough
-            if near_key(document.text) not in in_dev:
+            if not data.is_in_dev(document):
                 yield document
 
     return lessons_of(teacher.edition, documents(), n_tokens, job.tagset, job.reporter)

@@ -15,7 +15,7 @@ from kintag.memory.terms import Term
 from kintag.render.progress import Reporter
 from kintag.runtime.folder import ModelFolder
 from kintag.settings import MOST_LABELS, Task
-from kintag.text.duplicates import exact_key, near_key
+from kintag.text.duplicates import exact_key
 from kintag.text.passages import passages
 from kintag.text.phrases import squeeze
 from kintag.text.splitter import Splitter
@@ -124,9 +124,8 @@ def with_corrections(
                     f"{' '.join(document.text.split())[:_SHOWN]}"
                 )
 
-    in_dev = {near_key(document.text) for document in data.dev}
     standing = sorted((c for same in by_text.values() for c in same), key=lambda c: c.id)
-    taught = [c.document for c in standing if near_key(c.document.text) not in in_dev]
+    taught = [c.document for c in standing if not data.is_in_dev(c.document)]
     n_held = len(standing) - len(taught)
     reporter.note(
         f"Keeping {len(corrections):,} corrections, and learning from them"

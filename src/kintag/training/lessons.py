@@ -1,4 +1,4 @@
-"""Text with a teacher's scores, and a recipe that learns from it beside the labelled examples."""
+"""Text with a teacher's scores."""
 
 import hashlib
 from collections.abc import Iterable

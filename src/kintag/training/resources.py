@@ -30,10 +30,8 @@ def gather_resources(
 ) -> Resources:
     resources = Resources(settings.lexicon_encoding or reading.encoding)
     splitter = Splitter(data.unit)
-    if with_encoder(settings, data).mentions:
-        known = sorted({span.text for document in data.train for span in document.spans or ()})
-        if fault := crowding(known, splitter):
-            raise KintagError(f"Of the training data's mentions, {fault} Pass --no-mentions.")
+    if with_encoder(settings, data).mentions and (fault := data.crowding()):
+        raise KintagError(f"Of the training data's mentions, {fault} Pass --no-mentions.")
     for path in settings.lexicon:
         read = read_word_list(path, resources.encoding, data.labels, option="--lexicon-encoding")
         entries = [entry for entry in read if _fits(entry.term, splitter)]

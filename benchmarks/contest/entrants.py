@@ -22,19 +22,19 @@ PIPELINE, STOCK, SPACY, CRFSUITE = "transformers pipeline", "Stock int8", "spaCy
 MODELS = {
     "conll": {
         "imported": "accuracy imported",
-        "conll-small": "distill imported",
-        "conll-lattice": "distill imported --encoder lattice",
-        "conll-conv": "distill imported --encoder conv",
+        "conll-cascade": "distill imported",
+        "conll-student": "distill imported --teacher-share 0",
+        "conll-narrow": "distill imported --encoder intfloat/e5-small-v2",
+        "conll-shallow": "distill imported --layers 4",
     },
     "resume": {
         "resume-bert": "accuracy resume --lattice --epochs 3 --layers 9",
-        "resume-small": "distill resume-bert",
+        "resume-cascade": "distill resume-bert",
+        "resume-student": "distill resume-bert --teacher-share 0",
         "resume": "accuracy resume",
+        "resume-conv": "accuracy resume --encoder conv",
     },
-    "cluener": {
-        "cluener": "accuracy cluener",
-        "cluener-small": "distill cluener",
-    },
+    "cluener": {"cluener-conv": "accuracy cluener --encoder conv"},
 }
 # With its many labels, Chinese is tagged faster in BIO, and on Resume just as well.
 _CRF_SCHEMES = {"en": "bioes", "zh": "bio"}

@@ -14,7 +14,7 @@ from tiny import marked
 import kintag
 from kintag.document import Document, Span, as_offsets
 from kintag.runtime import stretches
-from kintag.runtime.packing import PackedSpans
+from kintag.runtime.spans import PackedSpans
 from kintag.text.passages import passages
 from kintag.text.splitter import Splitter
 from kintag.text.tagset import TagSet

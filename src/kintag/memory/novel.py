@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kintag.arrays import Array, BoolArray, FloatArray, IntArray
+from kintag.arrays import Array, BoolArray, FloatArray, IntArray, log_softmax
 from kintag.document import Evidence
 from kintag.memory.encoded import KEY_HALF, KEY_SCALE, Encoded
 from kintag.memory.evidence import explain
 from kintag.memory.index import entries_of
-from kintag.memory.vote import Neighbours, log_softmax, vote, weights
+from kintag.memory.vote import Neighbours, vote, weights
 from kintag.text.tagset import UNKNOWN, TagSet
 
 _K, _TEMPERATURE = 16, 0.06

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kintag.arrays import Array, FloatArray, IntArray
+from kintag.arrays import Array, FloatArray, IntArray, log_softmax
 
 K = 32
 
@@ -44,12 +44,6 @@ def vote(neighbours: Neighbours, *, n_tags: int, temperature: float) -> FloatArr
     shares = weights(neighbours, temperature=temperature)
     totals = np.bincount(cells.ravel(), shares.ravel(), n_tokens * n_tags)
     return totals.astype(np.float32).reshape(n_tokens, n_tags)
-
-
-def log_softmax(scores: FloatArray) -> FloatArray:
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    normalised: FloatArray = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-    return normalised
 
 
 def mix(scores: FloatArray, votes: FloatArray, *, model_weight: float) -> FloatArray:

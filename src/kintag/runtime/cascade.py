@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kintag.arrays import FloatArray, IntArray
-from kintag.memory.vote import log_softmax
+from kintag.arrays import FloatArray, IntArray, log_softmax
 from kintag.runtime.inputs import Windows
 from kintag.runtime.manifest import TeacherUse
 from kintag.runtime.pipeline import Pipeline, Prepared
@@ -21,16 +20,10 @@ class Cascade:
         doubts = doubts_of(student, prepared, scores)
         if not (doubts > self.use.most_doubt).any():
             return
-        windows = self.windows(prepared)
+        windows = self.teacher.reader(prepared.tokenized)
         unsure = np.flatnonzero(largest_in(windows, doubts) > self.use.most_doubt)
         tokens, opinions = self.teacher.encode(windows.only(unsure), ("scores",))
         scores[tokens] = self.mixed(scores[tokens], opinions)
-
-    def windows(self, prepared: Prepared) -> Windows:
-        """The same tokens, as the teacher reads them."""
-        offsets = np.split(prepared.offsets, prepared.bounds[1:-1])
-        texts = [document.text for document in prepared.documents]
-        return self.teacher.reader(list(zip(texts, offsets, strict=True)))
 
     def mixed(self, scores: FloatArray, opinions: FloatArray) -> FloatArray:
         """A tag that the teacher never learned is as good to it as its favourite."""

@@ -5,8 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from kintag.arrays import BoolArray, FloatArray, IntArray, runs
-from kintag.memory.vote import log_softmax
+from kintag.arrays import BoolArray, FloatArray, IntArray, log_softmax, runs
 from kintag.runtime.lanes import Lanes, grouped
 from kintag.text.tagset import UNKNOWN, TagSet
 

@@ -20,13 +20,8 @@ from kintag.text.units import allowed_tags, tokens_for, tokens_for_all
 
 Notes = tuple[list[Evidence] | None, Source | None, int | None]  # the last fields of a Span
 _NOTED = ("evidence", "source", "source_id")
-_INHERITED = (
-    "text",
-    "presplit",
-    "extra",
-    "line",
-    "annotated",
-)  # by a tagged document, from its input
+# What a tagged document keeps of its input.
+_INHERITED = ("text", "presplit", "extra", "line", "annotated")
 _WIDTH_STEP = 4
 
 
@@ -38,10 +33,14 @@ class Prepared:
     allowed: BoolArray | None  # (tokens, tags)
     windows: Windows
 
+    @property
+    def tokenized(self) -> Tokenized:
+        return Tokenized([own.text for own in self.documents], self.offsets, self.bounds)
+
     def tags(self, labelled: Sequence[Document], tagset: TagSet) -> IntArray:
         """Each token's tag, by these labellings of the documents."""
-        pairs = zip(labelled, np.split(self.offsets, self.bounds[1:-1]), strict=True)
-        return np.concatenate([tags_of(document, offsets, tagset) for document, offsets in pairs])
+        pairs = zip(labelled, self.tokenized, strict=True)
+        return np.concatenate([tags_of(own, offsets, tagset) for own, (_, offsets) in pairs])
 
     def edges(self, decoded: Decoded) -> IntArray:
         """(2, spans): where each starts and ends in its text."""

@@ -12,8 +12,8 @@ import numpy as np
 
 from kintag.arrays import Array, BoolArray, IntArray
 from kintag.document import Document
-from kintag.runtime.packing import Packer
 from kintag.runtime.pipeline import Pipeline
+from kintag.runtime.spans import Packer
 from kintag.text.sentences import open_quote
 
 _LONGEST_WHOLE = 1 << 17  # characters

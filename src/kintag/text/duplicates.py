@@ -21,7 +21,7 @@ def exact_key(text: str) -> bytes:
 
 def near_key(text: str) -> bytes:
     """Equal for texts that differ only in spacing, width, case, digits and punctuation."""
-    return _digest(_NOT_LETTER.sub("", fold(text)).casefold())
+    return _digest(_letters(text))
 
 
 def near_groups(texts: Iterable[str]) -> IntArray:
@@ -31,7 +31,7 @@ def near_groups(texts: Iterable[str]) -> IntArray:
 
 
 def shingles(text: str) -> set[str]:
-    letters = _NOT_LETTER.sub("", fold(text)).casefold()
+    letters = _letters(text)
     size = 4 if letters.isascii() else 2
     return {letters[i : i + size] for i in range(max(len(letters) - size + 1, 1))}
 
@@ -39,6 +39,10 @@ def shingles(text: str) -> set[str]:
 def resemble(ours: set[str], theirs: set[str]) -> bool:
     """Whether two texts' shingles are so alike that one is an edited copy of the other."""
     return len(ours & theirs) >= _ALIKE * len(ours | theirs)
+
+
+def _letters(text: str) -> str:
+    return _NOT_LETTER.sub("", fold(text)).casefold()
 
 
 def _digest(text: str) -> bytes:

@@ -23,6 +23,8 @@ N_SHAPES = 7
 
 def fold(token: str) -> str:
     """The token without differences of width, quote style or invisible characters."""
+    if token.isascii() and token.isprintable():
+        return token
     if len(token) > _MOST_MARKS:
         token = _MARKS.sub("\\g<0>\u200b", token)
     return _INVISIBLE.sub("", unicodedata.normalize("NFKC", token)).translate(_ALIKE)

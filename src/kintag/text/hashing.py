@@ -17,7 +17,7 @@ from kintag.text.forms import fold
 
 HASH_VERSION: Final = 1
 # A token's features. Characters have only the first two.
-FORM, SHAPE, CASED, PREFIXES, SUFFIXES = 0, 1, 2, slice(3, 7), slice(7, 11)
+FORM, SHAPE, CASED, SUFFIXES = 0, 1, 2, slice(7, 11)  # four prefixes lie between
 _AFFIX_LENGTHS = (1, 2, 3, 4)
 _LONGEST_WORD = 64  # characters that are hashed: the two ends of anything longer
 _RUN = re.compile(r"(.)\1\1+")

@@ -45,7 +45,7 @@ class Tutoring:
         if dev is None:
             return use
         cascade = Cascade(build.pipeline, use)
-        windows, plain = cascade.windows(dev.prepared), outcomes["none"]
+        windows, plain = build.pipeline.reader(dev.prepared.tokenized), outcomes["none"]
         with self.reporter.progress("Asking the teacher about dev", len(plain.scores)) as advance:
             opinions = build.pipeline.encode(windows, ("scores",), advance)[1]
 

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from kintag.arrays import FloatArray, HashArray, IntArray
 from kintag.text.hashing import FORM, Hasher
+from kintag.text.tokenized import code_points
 from kintag.training.lexicons import WordList
 
 _MOST_CONTEXTS = 4000
@@ -14,7 +15,7 @@ _MOST_CONTEXTS = 4000
 def describe_characters(words: WordList, hasher: Hasher, n_most: int) -> tuple[HashArray, Tensor]:
     """The commonest characters' hashes, and how strongly each goes with each context."""
     lengths = np.fromiter(map(len, words.terms), dtype=np.intp)
-    points = np.frombuffer("".join(words.terms).encode("utf-32-le"), dtype="<u4")
+    points = code_points("".join(words.terms))
     distinct, numbers = np.unique(points, return_inverse=True)
     forms = hasher.tokens(list(map(chr, distinct.tolist())))[:, FORM]
     hashes, merged = np.unique(forms, return_inverse=True)

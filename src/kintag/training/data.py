@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -65,6 +65,10 @@ class Data:
         """Those that most of the training examples were not annotated for."""
         counts = Counter(label for document in self.train for label in self.unannotated(document))
         return [label for label in self.labels if 2 * counts[label] > len(self.train)]
+
+    def relabelled(self, rename: Callable[[str], str]) -> "Data":
+        train, dev = ([own.relabelled(rename) for own in part] for part in (self.train, self.dev))
+        return replace(self, train=train, dev=dev, labels=list(map(rename, self.labels)))
 
     def crowding(self) -> str | None:
         """The fault, if the examples' mentions nest too deeply to be a lexicon."""

@@ -101,8 +101,7 @@ def with_corrections(
         f"{label} as {rename(label)}" for label in data.labels if rename(label) != label
     ]:
         reporter.note(f"Reading the renamed labels: {', '.join(changed)}.")
-        train, dev = ([d.relabelled(rename) for d in part] for part in (data.train, data.dev))
-        data = replace(data, train=train, dev=dev, labels=sorted(map(rename, data.labels)))
+        data = replace(data.relabelled(rename), labels=sorted(map(rename, data.labels)))
     data = replace(data, n_renames=len(renames))
     if not corrections:
         return data

@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kintag.arrays import Array, FloatArray
+from kintag.arrays import Array, FloatArray, IntArray, log_softmax
 from kintag.document import Document
-from kintag.memory.vote import log_softmax
 from kintag.nn.crf import imitation_loss
 from kintag.nn.network import Tagger, as_tensors
 from kintag.render.progress import Reporter
@@ -56,7 +55,8 @@ def lessons_of(
 
     `tagset` is the student's, which begins with the teacher's.
     """
-    pipeline, n_tags, texts, parts = teacher.pipeline, len(teacher.tagset), [], []
+    pipeline, n_tags, parts = teacher.pipeline, len(teacher.tagset), []
+    texts: list[tuple[str, IntArray]] = []
 
     def wanted() -> Iterable[Document]:
         room = n_tokens
@@ -77,8 +77,7 @@ def lessons_of(
                 scores[overruled, decoded.path[overruled]] = 0
             if prepared.allowed is not None:
                 scores[:, :n_tags][~prepared.allowed] = _LOWEST
-            offsets = np.split(prepared.offsets, prepared.bounds[1:-1])
-            texts += [(d.text, own) for d, own in zip(chunk, offsets, strict=True)]
+            texts += prepared.tokenized
             parts.append(scores.astype(np.float16))
             advance(len(scores))
     transitions = Decoder(tagset, pipeline.decoder.transitions).transitions

@@ -11,8 +11,6 @@ from kintag.render.progress import Reporter
 from kintag.runtime.edition import Edition
 from kintag.runtime.tagger import Tagger
 from kintag.settings import CONV, HASHED, TEACHERS, Distilling, Reading, Settings
-from kintag.text.duplicates import near_key
-from kintag.text.lexicon import crowding
 from kintag.text.passages import passages
 from kintag.training.data import Data
 from kintag.training.encoders import with_encoder
@@ -53,34 +51,27 @@ def gather_syllabus(
     inheritance = Inheritance.of(output, build.folder.path)
     inheritance.check(manifest.task)
     texts = [text for file in files for text in _texts(file, reading, edition)]
-    train, dev = edition.examples("train"), edition.examples("dev")
-    if not train and not texts:
-        raise KintagError(
-            f"{build.folder.name} holds no examples. Pass --text with sentences for it to label."
-        )
-    in_dev = {near_key(document.text) for document in dev}
-    kept = [document for document in texts if near_key(document.text) not in in_dev]
-    if len(kept) < len(texts):
-        reporter.note(f"Texts left out because they are in dev: {len(texts) - len(kept):,}.")
-
-    data = Data(task=manifest.task, unit=manifest.unit, labels=[], train=train or kept, dev=dev)
-    if not data.train:
-        raise KintagError("All of the text is in the model's dev split. Pass other --text.")
-    settings = _student(settings, data, edition)
-    if not train:
-        train, held, kept = _labelled_by(teacher, kept, holds_out=not dev, reporter=reporter)
-        dev = dev or held
-    name = inheritance.names(build.folder)
-    data = replace(
-        data,
-        labels=list(map(name, edition.tagset.labels)),
-        train=[document.relabelled(name) for document in train],
-        dev=[document.relabelled(name) for document in dev],
+    data = Data(
+        task=manifest.task,
+        unit=manifest.unit,
+        labels=list(edition.tagset.labels),
+        train=edition.examples("train"),
+        dev=edition.examples("dev"),
         n_renames=len(inheritance.renames()),
         given_splitter=build.pipeline.splitter,
     )
-    known = sorted({span.text for document in data.train for span in document.spans or ()})
-    if settings.mentions and crowding(known, build.pipeline.splitter):
+    kept = [document for document in texts if not data.is_in_dev(document)]
+    if len(kept) < len(texts):
+        reporter.note(f"Texts left out because they are in dev: {len(texts) - len(kept):,}.")
+    if not data.train and not kept:
+        raise KintagError(
+            f"{build.folder.name} holds no examples. Pass --text with sentences for it to label."
+        )
+    settings = _student(settings, replace(data, train=data.train or kept), edition)
+    if not data.train:
+        data, kept = _labelled_by(teacher, data, kept, reporter)
+    data = data.relabelled(inheritance.names(build.folder))
+    if settings.mentions and data.crowding():
         settings = settings.model_copy(update={"mentions": False})
     is_far_quicker = manifest.framing is not None and settings.encoder in HASHED
     share = options.teacher_share
@@ -122,12 +113,12 @@ def _student(settings: Settings, data: Data, teacher: Edition) -> Settings:
 
 
 def _labelled_by(
-    teacher: Tagger, texts: list[Document], *, holds_out: bool, reporter: Reporter
-) -> tuple[list[Document], list[Document], list[Document]]:
-    """Training examples, dev, and the texts that are left."""
+    teacher: Tagger, data: Data, texts: list[Document], reporter: Reporter
+) -> tuple[Data, list[Document]]:
+    """The data with some of the texts as its examples, and the texts that are left."""
     reporter.note(
         "The teacher has no examples, so the student's are model-labelled"
-        + (", and dev scores only say how far the two agree." if holds_out else ".")
+        + ("." if data.dev else ", and dev scores only say how far the two agree.")
     )
     pipeline, annotated = teacher.edition().pipeline, frozenset(teacher.labels)
     n_tokens = sum(len(pipeline.tokens(document)) for document in texts)
@@ -137,10 +128,6 @@ def _labelled_by(
         for document in teacher.tag_many(chosen):
             examples.append(replace(document, annotated=annotated))
             advance(1)
-    train, dev = hold_out(examples, [None] * len(examples)) if holds_out else (examples, [])
-    in_dev = {near_key(document.text) for document in dev}
-    return (
-        train,
-        dev,
-        [d for i, d in enumerate(texts) if i % step and near_key(d.text) not in in_dev],
-    )
+    train, dev = (examples, data.dev) if data.dev else hold_out(examples, [None] * len(examples))
+    data = replace(data, train=train, dev=dev)
+    return data, [own for i, own in enumerate(texts) if i % step and not data.is_in_dev(own)]

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from kintag.arrays import FloatArray, IntArray
+from kintag.arrays import FloatArray, IntArray, log_softmax
 from kintag.document import Document, Evidence, Span
 from kintag.errors import KintagError
 from kintag.memory.evidence import explain
-from kintag.memory.vote import Neighbours, log_softmax, vote, weights
+from kintag.memory.vote import Neighbours, vote, weights
 from kintag.render.progress import Reporter
 from kintag.runtime.edition import Edition
 from kintag.text.duplicates import exact_key

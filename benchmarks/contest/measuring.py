@@ -6,7 +6,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -72,7 +72,10 @@ def _standing(entrant: Entrant, corpus: Corpus, conditions: Conditions, path: Pa
         print(f"{corpus.name}: scoring {entrant.name}", file=sys.stderr)
         known[key] = asdict(apart(partial(_score, entrant, corpus, conditions)))
         path.write_text(json.dumps(known, indent=1))
-    return Standing(**known[key])
+    standing = Standing(**known[key])
+    return (
+        replace(standing, batch_size=1) if conditions.singly and standing.batch_size else standing
+    )
 
 
 def _score(entrant: Entrant, corpus: Corpus, conditions: Conditions) -> Standing:

@@ -7,8 +7,12 @@ import tiny
 from tiny import contents, found, marked
 
 import kintag
+from kintag.render.progress import Reporter
 from kintag.runtime.folder import ModelFolder
 from kintag.runtime.network import OnnxNetwork
+from kintag.settings import Distilling, Reading, Settings
+from kintag.training import distilling
+from kintag.training.syllabus import gather_syllabus
 
 QUICK = {"lesson_tokens": 3000, "epochs": 8, "memory": "none", "quiet": True}
 TEXTS = ["Trip at Elm Yard.", "We replaced the relay.", "", "Crews from Qqwqq checked the zzz."]
@@ -144,6 +148,49 @@ def test_a_student_never_replaces_its_teacher(ner_model):
 def test_a_lattice_has_no_layers_to_keep(lattice_model, tmp_path):
     with pytest.raises(kintag.KintagError, match="no transformer"):
         kintag.distill(lattice_model, output=tmp_path / "small", layers=1)
+
+
+def syllabus_of(teacher, output, *files):
+    chosen = {"reading": Reading(), "settings": Settings(), "options": Distilling()}
+    return gather_syllabus(teacher, files, output, **chosen, reporter=Reporter(quiet=True))
+
+
+def test_dev_sentences_are_taken_out_of_paragraphs_of_raw_text(teacher, write, tmp_path):
+    held = [document.text for document in teacher.examples("dev")[:3]]
+    raw = write(" ".join([held[0], "Nothing like it happened .", *held[1:]]))
+    texts = syllabus_of(teacher, tmp_path / "small", raw).texts
+    assert [document.text.strip() for document in texts] == ["Nothing like it happened ."]
+
+
+def test_a_label_that_only_a_term_has_stays_unlearned(ner_model, tmp_path):
+    teacher = kintag.load(shutil.copytree(ner_model, tmp_path / "teacher"))
+    teacher.memory.add([marked("It blew at [noon|TIME].")])
+    teacher.terms.add([("Qq7", "CODE")], force=True)
+    assert syllabus_of(teacher, tmp_path / "small").data.untrained == ["CODE"]
+
+
+def test_names_that_would_clash_in_the_output_are_refused(teacher, ner_model, tmp_path):
+    output = shutil.copytree(ner_model, tmp_path / "small")
+    kintag.load(output).memory.rename_label("PART", "TIME")
+    with pytest.raises(kintag.KintagError, match="renamed a label to TIME"):
+        syllabus_of(teacher, output)
+
+
+@pytest.mark.slow
+def test_the_student_of_a_cascade_gets_its_teacher_even_if_that_is_replaced(
+    student, tmp_path, monkeypatch
+):
+    source = kintag.load(shutil.copytree(student.edition().build.folder.path, tmp_path / "first"))
+    fit = distilling.fit
+
+    def fit_and_lose_the_teacher(*arguments, **options):
+        fit(*arguments, **options)
+        shutil.rmtree(tmp_path / "first/builds")
+
+    monkeypatch.setattr(distilling, "fit", fit_and_lose_the_teacher)
+    second = kintag.distill(source, output=tmp_path / "second", teacher_share=1, **QUICK)
+    assert manifest_of(second).teacher.framing == manifest_of(student).teacher.framing
+    assert found(second.tag(TEXTS[0])) == [("Elm Yard", "PLACE")]
 
 
 @pytest.mark.slow

@@ -24,10 +24,13 @@ def passage_keys(document: Document, splitter: Splitter) -> set[bytes]:
 
 def passages(document: Document, splitter: Splitter) -> Iterator[Document]:
     """The document, or its sentences if it is long. No cut falls inside a span."""
+    return (
+        sentences(document, splitter) if len(document.text) > _LONGEST_WHOLE else iter([document])
+    )
+
+
+def sentences(document: Document, splitter: Splitter) -> Iterator[Document]:
     text, spans = document.text, document.spans or []
-    if len(text) <= _LONGEST_WHOLE:
-        yield document
-        return
     offsets = tokens_of(document, splitter)
     stops = sentence_stops(text, offsets[:, 0], words_at(text, offsets), splitter.unit)
     inside = np.zeros(len(text), dtype=bool)

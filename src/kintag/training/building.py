@@ -81,9 +81,7 @@ class Builder:
         np.save(self._draft / folder.TRANSITIONS, self._pipeline.decoder.transitions)
         self._pipeline.splitter.save(self._draft / folder.SPLITTER)
         self._pipeline.reader.save(self._draft)
-        teacher = tutoring.fit(self._dev, chosen.outcomes) if tutoring else None
-        if tutoring and teacher:
-            tutoring.save(self._draft)
+        teacher = tutoring.fit(self._dev, chosen.outcomes, self._draft) if tutoring else None
         manifest, data = self._manifest(chosen, precision, teacher), self._data
         inheritance.check(data.task)
         inheritance.hand_over()

@@ -30,24 +30,17 @@ class Tutoring:
     share: float | None  # of dev, for the teacher to see; None for as little as will do
     reporter: Reporter
 
-    def fit(self, dev: DevSet | None, outcomes: dict[MemoryMode, Outcome]) -> TeacherUse | None:
+    def fit(
+        self, dev: DevSet | None, outcomes: dict[MemoryMode, Outcome], draft: Path
+    ) -> TeacherUse | None:
         """None if the student is as good alone. Else the outcomes become the cascade's."""
-        build = self.teacher.edition.build
-        manifest, tagset = build.manifest, build.pipeline.tagset
-        use = TeacherUse(
-            framing=manifest.framing,
-            hashing=manifest.hashing,
-            graph=manifest.graphs["encoder"],
-            untaught_tags=np.flatnonzero(tagset.with_labels(manifest.untrained_labels)).tolist(),
-            most_doubt=_USUAL_DOUBT,
-            student_weight=_STUDENT_WEIGHTS[0],
-        )
+        cascade = self._cascade()
+        use, teacher = cascade.use, cascade.teacher
         if dev is None:
             return use
-        cascade = Cascade(build.pipeline, use)
-        windows, plain = build.pipeline.reader(dev.prepared.tokenized), outcomes["none"]
+        windows, plain = teacher.reader(dev.prepared.tokenized), outcomes["none"]
         with self.reporter.progress("Asking the teacher about dev", len(plain.scores)) as advance:
-            opinions = build.pipeline.encode(windows, ("scores",), advance)[1]
+            opinions = teacher.encode(windows, ("scores",), advance)[1]
 
         def mixed(scores: FloatArray, weight: float, asks: BoolArray | None = None) -> FloatArray:
             weighted = replace(cascade, use=use.model_copy(update={"student_weight": weight}))
@@ -66,6 +59,7 @@ class Tutoring:
         wanted = min(dev.score(mixed(plain.scores, 0)), by_weight[weight]) - _MOST_LOSS
         if self.share is None and plain.score >= wanted:
             self.reporter.note("On dev the student does as well alone, so it keeps no teacher.")
+            shutil.rmtree(draft / TEACHER)
             return None
 
         own = doubts(plain.scores)
@@ -98,8 +92,28 @@ class Tutoring:
         return use.model_copy(update=chosen)
 
     def save(self, draft: Path) -> None:
-        build = self.teacher.edition.build
+        """Before any long work, since the teacher's folder may be trained into meanwhile."""
+        build, cascade = self.teacher.edition.build, self._cascade()
+        source = build.folder.build_path(build.manifest.build) / (TEACHER if build.cascade else "")
         (folder := draft / TEACHER).mkdir()
-        build.pipeline.reader.save(folder)
-        for name in graph_files(build.manifest.graphs["encoder"]):
-            shutil.copyfile(build.folder.build_path(build.manifest.build) / name, folder / name)
+        cascade.teacher.reader.save(folder)
+        for name in graph_files(cascade.use.graph):
+            shutil.copyfile(source / name, folder / name)
+
+    def _cascade(self) -> Cascade:
+        """Not yet fitted. The student of a cascade gets that cascade's teacher."""
+        build = self.teacher.edition.build
+        usual = {"most_doubt": _USUAL_DOUBT, "student_weight": _STUDENT_WEIGHTS[0]}
+        if build.cascade is not None:
+            use = build.cascade.use.model_copy(update=usual | {"dev_share": None})
+            return replace(build.cascade, use=use)
+        manifest = build.manifest
+        untaught = build.pipeline.tagset.with_labels(manifest.untrained_labels)
+        use = TeacherUse(
+            framing=manifest.framing,
+            hashing=manifest.hashing,
+            graph=manifest.graphs["encoder"],
+            untaught_tags=np.flatnonzero(untaught).tolist(),
+            **usual,
+        )
+        return Cascade(build.pipeline, use)

@@ -41,7 +41,7 @@ class Data:
     dev_source: str | None = None  # None if dev was held out
     corrections: Sequence[Document] = ()  # learned from, but not stored with the build
     overruled: frozenset[int] = frozenset()  # positions in `train` that a correction contradicts
-    untrained: Sequence[str] = ()  # labels that an imported network lacks
+    untrained: Sequence[str] = ()  # labels that the network lacks, or has no examples of
     n_renames: int = 0  # of the output folder's, that the labels reflect
     given_splitter: Splitter | None = None  # a student splits text as its teacher does
 
@@ -68,7 +68,8 @@ class Data:
 
     def relabelled(self, rename: Callable[[str], str]) -> "Data":
         train, dev = ([own.relabelled(rename) for own in part] for part in (self.train, self.dev))
-        return replace(self, train=train, dev=dev, labels=list(map(rename, self.labels)))
+        labels, untrained = (list(map(rename, part)) for part in (self.labels, self.untrained))
+        return replace(self, train=train, dev=dev, labels=labels, untrained=untrained)
 
     def crowding(self) -> str | None:
         """The fault, if the examples' mentions nest too deeply to be a lexicon."""

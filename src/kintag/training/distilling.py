@@ -33,12 +33,16 @@ def distill_model(syllabus: Syllabus, *, resume: bool, reporter: Reporter, team:
             syllabus.data, resources, inheritance, settings, space, resume, reporter, team
         )
         job = replace(job, teacher=teacher)
+        tutoring = None
+        if syllabus.has_cascade and team.leads:
+            tutoring = Tutoring(teacher, syllabus.options.teacher_share, reporter)
+            tutoring.save(space.draft)
         recipe = new_recipe(job, settings, resources)
         lessons = _lessons(syllabus, job, recipe, teacher)
         recipe = with_lessons(recipe, lessons, job, epochs=settings.epochs)
-        fit(job, recipe, fingerprint=job.data.fingerprint() + lessons.fingerprint())
-        tutoring = Tutoring(teacher, syllabus.options.teacher_share, reporter)
-        publish(job, recipe, inheritance, tutoring if syllabus.has_cascade else None)
+        source = f"{teacher.edition.build.manifest.build} {job.tagset.labels}"
+        fit(job, recipe, fingerprint=job.data.fingerprint() + lessons.fingerprint() + source)
+        publish(job, recipe, inheritance, tutoring)
 
 
 def _lessons(syllabus: Syllabus, job: Job, recipe: Recipe, teacher: Teacher) -> Lessons:

@@ -1,17 +1,18 @@
 """What a student learns from, and which student it is: checked before any long work."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kintag.document import Document
+from kintag.document import Document, labels_in
 from kintag.errors import InputError, KintagError
 from kintag.formats.reading import Readable, stream
 from kintag.render.progress import Reporter
 from kintag.runtime.edition import Edition
 from kintag.runtime.tagger import Tagger
 from kintag.settings import CONV, HASHED, TEACHERS, Distilling, Reading, Settings
-from kintag.text.passages import passages
+from kintag.text.passages import sentences
 from kintag.training.data import Data
 from kintag.training.encoders import with_encoder
 from kintag.training.holdout import hold_out
@@ -60,9 +61,9 @@ def gather_syllabus(
         n_renames=len(inheritance.renames()),
         given_splitter=build.pipeline.splitter,
     )
-    kept = [document for document in texts if not data.is_in_dev(document)]
+    kept = _apart_from_dev(texts, data)
     if len(kept) < len(texts):
-        reporter.note(f"Texts left out because they are in dev: {len(texts) - len(kept):,}.")
+        reporter.note(f"Sentences left out because they are in dev: {len(texts) - len(kept):,}.")
     if not data.train and not kept:
         raise KintagError(
             f"{build.folder.name} holds no examples. Pass --text with sentences for it to label."
@@ -70,10 +71,18 @@ def gather_syllabus(
     settings = _student(settings, replace(data, train=data.train or kept), edition)
     if not data.train:
         data, kept = _labelled_by(teacher, data, kept, reporter)
+    shown = labels_in([*data.train, *(own.document for own in teacher.memory.list())])
+    data = replace(data, untrained=[label for label in edition.unlearned if label not in shown])
     data = data.relabelled(inheritance.names(build.folder))
+    if clashes := [label for label, count in Counter(data.labels).items() if count > 1]:
+        raise KintagError(
+            f"{output} has renamed a label to {clashes[0]}, which is another of the teacher's. "
+            "Rename one of them, or choose another output."
+        )
     if settings.mentions and data.crowding():
         settings = settings.model_copy(update={"mentions": False})
-    is_far_quicker = manifest.framing is not None and settings.encoder in HASHED
+    is_slow = manifest.framing is not None or manifest.teacher is not None
+    is_far_quicker = is_slow and settings.encoder in HASHED
     share = options.teacher_share
     return Syllabus(
         teacher=edition,
@@ -94,7 +103,7 @@ def _texts(file: Readable, reading: Reading, teacher: Edition) -> list[Document]
         for d in corpus.documents
         if d.text.strip()
         for offsets in [d.given_offsets if is_split else None]
-        for part in passages(
+        for part in sentences(
             Document(d.text, offsets=offsets, presplit=offsets is not None),
             teacher.pipeline.splitter,
         )
@@ -104,11 +113,19 @@ def _texts(file: Readable, reading: Reading, teacher: Edition) -> list[Document]
     return texts
 
 
+def _apart_from_dev(texts: list[Document], data: Data) -> list[Document]:
+    """Raw text comes in sentences, and a dev text may hold several."""
+    splitter = data.splitter()
+    dev = [part for whole in data.dev if texts for part in sentences(whole, splitter)]
+    cut = replace(data, dev=[*data.dev, *dev])
+    return [document for document in texts if not cut.is_in_dev(document)]
+
+
 def _student(settings: Settings, data: Data, teacher: Edition) -> Settings:
     manifest = teacher.build.manifest
     encoder = settings.encoder or (TEACHERS if settings.layers else CONV)
     if encoder == TEACHERS and manifest.framing is None:
-        raise KintagError(f"{teacher.build.folder.name} has no transformer to keep layers of.")
+        raise KintagError(f"{teacher.build.folder.name} has no transformer of its own to cut down.")
     return with_encoder(settings.model_copy(update={"encoder": encoder}), data)
 
 
@@ -130,4 +147,4 @@ def _labelled_by(
             advance(1)
     train, dev = (examples, data.dev) if data.dev else hold_out(examples, [None] * len(examples))
     data = replace(data, train=train, dev=dev)
-    return data, [own for i, own in enumerate(texts) if i % step and not data.is_in_dev(own)]
+    return data, _apart_from_dev([own for i, own in enumerate(texts) if i % step], data)

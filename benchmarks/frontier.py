@@ -32,6 +32,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--only-existing", action="store_true", help="leave missing models out")
     parser.add_argument("--spacy-steps", type=int, default=6000, help="if it has to be trained")
     parser.add_argument("--singly", action="store_true", help="a call a text; draws no chart")
+    parser.add_argument("--texts", type=Path, help="time on this file instead; draws no chart")
     parser.add_argument("--evidence", type=int, default=0, help="examples a span; draws no chart")
     parser.add_argument(
         "--chart", type=Path, default=Path(__file__).parents[1] / "docs/frontier.svg"
@@ -46,7 +47,11 @@ def main() -> None:
     args = arguments()
     cores, makes = sorted(os.sched_getaffinity(0))[: args.cores], not args.only_existing
     conditions = Conditions(
-        cores=cores, n_rounds=args.rounds, seconds=args.seconds, singly=args.singly
+        cores=cores,
+        n_rounds=args.rounds,
+        seconds=args.seconds,
+        singly=args.singly,
+        texts=args.texts,
     )
     fields = {}
     for corpus in (Corpus(name, args.data) for name in args.corpora):
@@ -54,10 +59,11 @@ def main() -> None:
         fields[corpus] = field + entrants.models(
             corpus, args.runs, evidence=args.evidence, makes=makes
         )
-    title = f"Raw test text on {'one core' if args.cores == 1 else 'two cores'}"
+    source = args.texts.name if args.texts else "Raw test text"
+    title = f"{source} on {'one core' if args.cores == 1 else 'two cores'}"
     title += ", a call a text" * args.singly + ", with evidence" * bool(args.evidence)
     print(f"{title}; the median of {args.rounds} interleaved rounds.\n", flush=True)
-    is_plain, results = not (args.singly or args.evidence), {}
+    is_plain, results = not (args.singly or args.evidence or args.texts), {}
     for corpus, field in fields.items():
         if field:
             rows = results[corpus] = measure(field, corpus, conditions, args.runs / "frontier.json")

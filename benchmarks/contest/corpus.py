@@ -1,5 +1,6 @@
 """A corpus as raw text, which each tagger splits in its own way."""
 
+from copy import copy
 from pathlib import Path
 
 import corpora
@@ -23,6 +24,13 @@ class Corpus:
     def _raw(self, path: Path) -> list[kintag.Document]:
         documents = kintag.read(path)
         return corpora.as_written(documents) if self.language == "en" else documents
+
+    def with_texts(self, file: Path) -> "Corpus":
+        """To be timed on another file's texts."""
+        other = copy(self)
+        other.test = [kintag.Document(document.text) for document in kintag.read(file)]
+        other.sizes = [len(d.text.split() if self.unit == "words" else d.text) for d in other.test]
+        return other
 
     def size_of(self, sample: list[int]) -> int:
         return sum(self.sizes[i] for i in sample)

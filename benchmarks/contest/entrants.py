@@ -21,20 +21,20 @@ PIPELINE, STOCK, SPACY, CRFSUITE = "transformers pipeline", "Stock int8", "spaCy
 # Each folder, and how it is made: by `kintag distill` from an earlier one, or by accuracy.py.
 MODELS = {
     "conll": {
-        "imported": "accuracy imported",
+        "imported": "accuracy imported --memory none",
         "conll-cascade": "distill imported",
-        "conll-student": "distill imported --teacher-share 0",
-        "conll-narrow": "distill imported --encoder intfloat/e5-small-v2",
-        "conll-shallow": "distill imported --layers 4",
+        "conll-student": "distill imported --teacher-share 0 --memory none",
+        "conll-narrow": "distill imported --encoder intfloat/e5-small-v2 --memory none",
+        "conll-shallow": "distill imported --layers 4 --memory none",
     },
     "resume": {
-        "resume-bert": "accuracy resume --lattice --epochs 3 --layers 9",
-        "resume-cascade": "distill resume-bert",
-        "resume-student": "distill resume-bert --teacher-share 0",
+        "resume-bert": "accuracy resume --lattice --epochs 3 --layers 9 --memory none",
+        "resume-cascade": "distill resume-bert --memory none",
+        "resume-student": "distill resume-bert --teacher-share 0 --memory none",
         "resume": "accuracy resume",
-        "resume-conv": "accuracy resume --encoder conv",
+        "resume-conv": "accuracy resume --encoder conv --memory none",
     },
-    "cluener": {"cluener-conv": "accuracy cluener --encoder conv"},
+    "cluener": {"cluener-conv": "accuracy cluener --encoder conv --memory none"},
 }
 # With its many labels, Chinese is tagged faster in BIO, and on Resume just as well.
 _CRF_SCHEMES = {"en": "bioes", "zh": "bio"}

@@ -53,16 +53,18 @@ class Conditions:
     n_rounds: int
     seconds: float  # that a round may take for one entrant
     singly: bool
+    texts: Path | None  # to time on, instead of the test set
 
 
 def measure(
     entrants: list[Entrant], corpus: Corpus, conditions: Conditions, scores: Path
 ) -> list[Row]:
     rows = [Row(own, _standing(own, corpus, conditions, scores), []) for own in entrants]
+    timed = corpus.with_texts(conditions.texts) if conditions.texts else corpus
     for number in range(conditions.n_rounds):
         print(f"{corpus.name}: round {number + 1}", file=sys.stderr)
         for row in rows:
-            row.rates.append(_round(row, corpus, conditions, seed=number))
+            row.rates.append(_round(row, timed, conditions, seed=number))
     return rows
 
 

@@ -20,7 +20,7 @@ class ConvShape:
     unit: Unit
     n_tags: int
     n_layers: int
-    width: int = 96
+    width: int
     longest_gram: int = 2
 
     @property
@@ -40,7 +40,7 @@ class ConvTagger(nn.Module):
         width = shape.width
         self.tables = Tables(kind_width=_KIND_WIDTH)
         self.token_input = nn.Linear(KEY_HALF + _KIND_WIDTH + shape.n_grams * GRAM_WIDTH, width)
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(shape.n_layers + 1))
+        self.norm = nn.LayerNorm(width)  # one before each layer would cost a sixth of the time
         self.layers = nn.ModuleList(nn.Linear(3 * width, width) for _ in range(shape.n_layers))
         self.head = nn.Linear(width, shape.n_tags)
         self.input_dropout, self.dropout = Dropout(0.2), Dropout(0.1)
@@ -63,9 +63,9 @@ class ConvTagger(nn.Module):
         # (1, tokens, width): with two axes, a product would export as one that isn't quantized.
         states = self.token_input(self.input_dropout(torch.cat(parts, -1)[None]))
         for i, layer in enumerate(self.layers):
-            near = self.norms[i](states).index_select(1, around[i].flatten())
+            near = states.index_select(1, around[i].flatten())
             local = layer(near.view(1, -1, layer.in_features))
             states = states + self.dropout(local.relu())
-        vectors = self.norms[-1](rows_of(states.flatten(0, 1), kept))
+        vectors = self.norm(rows_of(states.flatten(0, 1), kept))
         keys = keys_of(self.context_key(vectors), rows_of(identities, kept))
         return self.head(self.dropout(vectors))[:-1], vectors[:-1], keys[:-1]

@@ -71,8 +71,11 @@ class Hasher:
         return state.digest()
 
     def _features(self, word: str) -> bytes:
+        digest, shared = self._digest, self._cached_digest
+        if self.unit == "character" and len(word) == 1 and "\u4e00" <= word <= "\u9fa5":
+            return digest("form " + word.translate(self.variants)) + shared("shape h")  # as below
         cased = fold(word).strip()
-        form, digest, shared = cased.lower(), self._digest, self._cached_digest
+        form = cased.lower()
         shape = shared("shape " + _RUN.sub(r"\1\1", "".join(map(_class_of, cased))))
         if self.unit == "character":
             return digest("form " + form.translate(self.variants)) + shape

@@ -37,6 +37,7 @@ from kintag.training.vectors import start_tables
 
 KEY_BYTES = 16
 _DILATIONS = (1, 2, 4)
+_CONV_WIDTHS = {"character": 64, "word": 96}  # with words, splitting takes much of the time anyway
 _RATE, _TABLE_FACTOR = 3e-3, 10 / 3
 # Weight decay, as its total over an epoch, so that corpora of every size forget alike.
 _DECAY, _TABLE_DECAY, _FEWEST_STEPS = 100, 230, 120
@@ -108,6 +109,7 @@ def _new_conv(job: Job, reader: Latticer, settings: Settings) -> ConvTagger | No
         unit=job.data.unit,
         n_tags=len(job.tagset),
         n_layers=len(reader.dilations),
+        width=_CONV_WIDTHS[job.data.unit],
         longest_gram=reader.longest_gram,
     )
     return ConvTagger(shape, crf=job.crf(settings.head))

@@ -202,8 +202,8 @@ def test_the_command_prints_both_models_and_says_the_folder_is_private(
     assert result.returncode == 0, result.stderr
     assert "keep it as private" in result.stderr
     header, *rows = map(str.split, result.stdout.splitlines())
-    assert header == ["Model", "Dev", "F1", "Characters/s", "Speed"]
-    assert [row[0] for row in rows] == [str(lattice_model), str(tmp_path / "small")]
+    assert header == ["Dev", "F1", "Characters/s", "Speed"]
+    assert [row[0] for row in rows] == ["Teacher", "Student"]
     assert float(rows[1][1]) > float(rows[0][1]) - 5
     assert manifest_of(kintag.load(tmp_path / "small")).teacher is None
 

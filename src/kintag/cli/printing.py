@@ -61,15 +61,15 @@ def show_race(showings: Sequence[Showing], last: Tagger, *, as_json: bool) -> No
     if as_json:
         print(dumps({"teacher": asdict(showings[0]), "student": asdict(showings[1])}))
         return
-    header = ["Model", f"Dev {metric_of(last.task)}", f"{last.unit.capitalize()}s/s", "Speed"]
+    header = ["", f"Dev {metric_of(last.task)}", f"{last.unit.capitalize()}s/s", "Speed"]
     rows = (
         [
-            own.model,
+            role,
             "no dev" if own.score is None else f"{100 * own.score:.2f}",
             f"{own.tokens_per_second:,.0f}",
             f"{own.tokens_per_second / showings[0].tokens_per_second:.1f}x",
         ]
-        for own in showings
+        for role, own in zip(("Teacher", "Student"), showings, strict=True)
     )
     terminal.console().print(terminal.table(header, rows))
 

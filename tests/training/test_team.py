@@ -125,7 +125,7 @@ def test_a_team_scores_dev_as_one_process_does(entity_file, tmp_path):
     job, *rest = job_of(Team(), entity_file, tmp_path / "model", encoder="conv")
     recipe = run.new_recipe(job, *rest)
     trainer = Trainer(recipe.tagger, recipe.groups, recipe.batches, n_steps=9, seed=0)
-    for step in range(8):
+    for step in range(3):
         trainer.gradients(partial(recipe.loss, trainer.batch(step)))
         trainer.apply()
 

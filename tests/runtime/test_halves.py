@@ -1,9 +1,10 @@
 import threading
+import time
 
 import pytest
 
 from kintag.document import Document
-from kintag.runtime.halves import in_halves, own_cores
+from kintag.runtime.halves import in_halves, out_of_turn, own_cores
 
 
 @pytest.mark.parametrize("sizes", [[1000] * 20, [20_000, 0], [0, 20_000]])
@@ -26,3 +27,19 @@ def test_little_work_or_one_thread_stays_with_the_caller(size, threads):
     assert in_halves(lambda _: [threading.get_ident()], documents, threads) == [
         threading.get_ident()
     ]
+
+
+def test_the_halves_overlap_only_out_of_turn():
+    documents, both, in_turn = [Document("a" * 9000)] * 2, threading.Barrier(2, timeout=20), []
+
+    def tag(half):
+        for _ in range(2):
+            in_turn.append(half)
+            time.sleep(0.01)
+            assert in_turn.pop() is half
+            assert not in_turn
+            with out_of_turn():
+                both.wait()
+        return half
+
+    assert in_halves(tag, documents, 2) == documents

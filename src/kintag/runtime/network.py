@@ -11,7 +11,7 @@ import numpy as np
 
 from kintag.arrays import Array
 from kintag.errors import ModelError
-from kintag.runtime.halves import own_cores
+from kintag.runtime.halves import out_of_turn, own_cores
 
 ALL_OUTPUTS = "all_outputs"  # an optional input of some graphs: if false, they give only scores
 
@@ -58,11 +58,19 @@ class OnnxNetwork:
             results: list[Array] = session.run(outputs, {**inputs, **flags})
             return results
 
-        if side_by_side:
-            with ThreadPoolExecutor(threads) as pool:
-                yield from pool.map(run_one, batches)
+        def run_all() -> Iterator[list[Array]]:
+            if side_by_side:
+                with ThreadPoolExecutor(threads) as pool:
+                    yield from pool.map(run_one, batches)
+            else:
+                yield from map(run_one, batches)
+
+        if self._is_small and threads < self._threads:  # this is one of two halves
+            with out_of_turn():
+                results = list(run_all())
+            yield from results
         else:
-            yield from map(run_one, batches)
+            yield from run_all()
 
     def _session(self, threads: int) -> Any:
         import onnxruntime  # commands that only read files never load it

@@ -12,6 +12,7 @@ from kintag.runtime.folder import ModelFolder
 from kintag.runtime.network import OnnxNetwork
 from kintag.settings import Distilling, Reading, Settings
 from kintag.training import distilling
+from kintag.training.lessons import lessons_of
 from kintag.training.syllabus import gather_syllabus
 
 QUICK = {"lesson_tokens": 3000, "epochs": 8, "memory": "none", "quiet": True}
@@ -160,6 +161,11 @@ def test_dev_sentences_are_taken_out_of_paragraphs_of_raw_text(teacher, write, t
     raw = write(" ".join([held[0], "Nothing like it happened .", *held[1:]]))
     texts = syllabus_of(teacher, tmp_path / "small", raw).texts
     assert [document.text.strip() for document in texts] == ["Nothing like it happened ."]
+
+
+def test_having_nothing_to_learn_from_is_explained(ner):
+    with pytest.raises(kintag.KintagError, match="Pass --text"):
+        lessons_of(ner.edition(), [], 100, ner.edition().tagset, Reporter(quiet=True))
 
 
 def test_a_label_that_only_a_term_has_stays_unlearned(ner_model, tmp_path):

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from kintag.arrays import Array, FloatArray, IntArray, log_softmax
 from kintag.document import Document
+from kintag.errors import KintagError
 from kintag.nn.crf import imitation_loss
 from kintag.nn.network import Tagger, as_tensors
 from kintag.render.progress import Reporter
@@ -80,6 +81,8 @@ def lessons_of(
             texts += prepared.tokenized
             parts.append(scores.astype(np.float16))
             advance(len(scores))
+    if not parts:
+        raise KintagError("Every variation of the examples is in dev. Pass --text to learn from.")
     transitions = Decoder(tagset, pipeline.decoder.transitions).transitions
     moves = np.where(tagset.legal_transitions(), transitions, -np.inf)
     return Lessons(texts, np.concatenate(parts), moves.astype(np.float32))

@@ -138,7 +138,7 @@ def test_an_english_run_resumes_exactly_and_keeps_the_folders_terms(
     class FinishedError(Exception):
         pass
 
-    def keep(_, straight, __):
+    def keep(_, straight, *__):
         raise FinishedError(straight.state_dict())
 
     monkeypatch.setattr(building.Builder, "publish", keep)

@@ -21,8 +21,8 @@ _SPACE = re.compile(r"\s*")
 _BETWEEN = re.compile(r"[\s,]*")
 _WHOLE = re.compile(r"-?[0-9]{1,12}(\.0+)?")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-# JSON allows these raw, but some readers break lines at them and terminals obey others.
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
+# JSON allows these raw, but some readers break lines at them and terminals obey others.
 _ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
 
 

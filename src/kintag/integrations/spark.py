@@ -9,7 +9,7 @@ from typing import Any
 from kintag import api
 from kintag.errors import KintagError, needs_extra
 from kintag.formats.source import StrPath
-from kintag.runtime.tagger import Tagger
+from kintag.runtime.tagger import Tagger, check_evidence
 from kintag.settings import MemoryMode, Settings
 
 with needs_extra("spark"):
@@ -51,8 +51,7 @@ class Tagging:
     ) -> None:
         if not isinstance(model, str | os.PathLike):
             raise KintagError("Tagging takes a model's path, since each worker opens it itself.")
-        if evidence < 0:
-            raise KintagError("evidence is a number of examples, and can't be negative.")
+        check_evidence(evidence)
         Settings.checked(memory=memory)
         self._model, self._memory = os.fspath(model), memory
         self._column, self._output, self._evidence = column, output, evidence

@@ -26,11 +26,14 @@ class CRF(nn.Module):
         self.transitions = nn.Parameter(torch.zeros(legal.shape))
         self.register_buffer("legal", legal)
 
+    def moves(self) -> Tensor:
+        """The transitions' odds: zero where one is not legal."""
+        return self.transitions.double().exp() * self.legal
+
     def forward(self, scores: Tensor, allowed: Tensor, lengths: Tensor) -> Tensor:
         """-log P(the path keeps to allowed tags), averaged over sentences. Shapes as above."""
         both = torch.stack([scores, scores.masked_fill(~allowed, -torch.inf)], dim=1)
-        moves = self.transitions.double().exp() * self.legal
-        free, kept = _log_partition(both.double(), moves, lengths).unbind()
+        free, kept = _log_partition(both.double(), self.moves(), lengths).unbind()
         loss: Tensor = (free - kept) / len(lengths)
         return loss.to(scores.dtype)
 
@@ -95,6 +98,5 @@ def imitation_loss(
     if crf is None:
         return (scores.logsumexp(-1).sum() - expected).to(scores.dtype) / len(lengths)
     expected = expected + (by_odds * odds.detach() * crf.transitions).sum()
-    moves = crf.transitions.double().exp() * crf.legal
-    free = _log_partition(scores.double()[:, None], moves, lengths).sum()
+    free = _log_partition(scores.double()[:, None], crf.moves(), lengths).sum()
     return (free - expected).to(scores.dtype) / len(lengths)

@@ -118,8 +118,7 @@ class Tagger:
         return self._folder.stamp() not in (self._edition.build.stamp, None)
 
     def _tag(self, documents: Sequence[Document], evidence: int) -> list[Document]:
-        if evidence < 0:
-            raise KintagError("evidence is a number of examples, and can't be negative.")
+        check_evidence(evidence)
         edition = self.edition()
         try:
             return edition.tag(documents, evidence=evidence)
@@ -141,6 +140,11 @@ def as_document(text: object) -> Document:
         )
     _check_length(len(document.text))
     return document
+
+
+def check_evidence(evidence: int) -> None:
+    if evidence < 0:
+        raise KintagError("evidence is a number of examples, and can't be negative.")
 
 
 def _check_length(n_characters: int) -> None:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from torch import Tensor
 
-from kintag.nn.conv import ConvTagger
-from kintag.nn.lattice import LatticeTagger
+from kintag.nn.network import HashedTagger
 from kintag.runtime.latticer import Latticer
 from kintag.runtime.lattices import Lattices
 from kintag.text.lexicon import KNOWN, NO_WORDS, Words
@@ -64,7 +63,7 @@ def with_lessons(recipe: Recipe, lessons: Lessons, job: Job, *, epochs: int | No
         team=job.team,
     )
     turns, groups = _Turns(recipe.batches, own), recipe.groups
-    if isinstance(tagger, LatticeTagger | ConvTagger):
+    if isinstance(tagger, HashedTagger):
         rate = groups["lattice"].learning_rate
         groups = groups | lattice_groups(tagger, _SLOWER_DECAY * turns.per_epoch, rate=rate)
 

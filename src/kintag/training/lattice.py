@@ -102,9 +102,7 @@ def new_lattice(job: Job, settings: Settings, body: FineTuned | None = None) -> 
     return LatticeTagger(shape, crf=job.crf(settings.head), body=body)
 
 
-def _new_conv(job: Job, reader: Latticer, settings: Settings) -> ConvTagger | None:
-    if settings.encoder != CONV:
-        return None
+def _new_conv(job: Job, reader: Latticer, settings: Settings) -> ConvTagger:
     shape = ConvShape(
         unit=job.data.unit,
         n_tags=len(job.tagset),
@@ -121,7 +119,8 @@ def lattice_recipe(job: Job, settings: Settings, resources: Resources) -> Recipe
     piecer = transformer.piecer if transformer else None
     read = read_examples(job, settings, resources, key=public_key(settings.seed), piecer=piecer)
     body = transformer.body if transformer else None
-    tagger = _new_conv(job, read.reader, settings) or new_lattice(job, settings, body)
+    is_conv = settings.encoder == CONV
+    tagger = _new_conv(job, read.reader, settings) if is_conv else new_lattice(job, settings, body)
     if not job.is_resumed:
         start_tables(tagger.tables, settings, read.reader.hasher, read.examples.windows, job)
     tagger.to(job.device)

@@ -69,13 +69,13 @@ def learning_rate(n_parameters: int) -> float:
 def n_epochs(n_subwords: int, steps_an_epoch: int) -> int:
     """Two to eight, and more only where the corpus is too small to give enough steps."""
     epochs = min(max(round(_SUBWORDS_SEEN / n_subwords), 2), 8)
-    return max(epochs, min(-(-_FEWEST_STEPS // steps_an_epoch), 60))
+    return _enough(epochs, _FEWEST_STEPS, steps_an_epoch)
 
 
 def n_lattice_epochs(n_tokens: int, steps_an_epoch: int) -> int:
     """Five to twenty, and more only where the corpus is too small to give enough steps."""
     epochs = min(max(round(_LATTICE_TOKENS_SEEN / n_tokens), 5), 20)
-    return max(epochs, min(-(-_FEWEST_LATTICE_STEPS // steps_an_epoch), 60))
+    return _enough(epochs, _FEWEST_LATTICE_STEPS, steps_an_epoch)
 
 
 def n_lesson_tokens(n_labelled: int, n_raw: int, *, n_tags: int, is_hashed: bool) -> int:
@@ -85,8 +85,10 @@ def n_lesson_tokens(n_labelled: int, n_raw: int, *, n_tags: int, is_hashed: bool
 
 
 def n_student_epochs(n_positions: int, steps_an_epoch: int, *, is_hashed: bool) -> int:
-    if not is_hashed:
-        return max(
-            round(_SUBWORDS_SEEN / n_positions), min(-(-_FEWEST_STEPS // steps_an_epoch), 60)
-        )
-    return n_lattice_epochs(n_positions // 2, steps_an_epoch)
+    if is_hashed:
+        return n_lattice_epochs(n_positions // 2, steps_an_epoch)
+    return _enough(round(_SUBWORDS_SEEN / n_positions), _FEWEST_STEPS, steps_an_epoch)
+
+
+def _enough(epochs: int, fewest_steps: int, steps_an_epoch: int) -> int:
+    return max(epochs, min(-(-fewest_steps // steps_an_epoch), 60))

@@ -184,7 +184,7 @@ def fit(job: Job, recipe: Recipe, *, fingerprint: str) -> None:
 def _dev_score(job: Job, recipe: Recipe, dev: DevSet, own: Windows) -> float:
     """Each process encodes its own windows. All take the leader's figure, so they stop together."""
     dev.pipeline = pipeline_of(job, recipe)
-    scores = dev.scores_of(list(dev.pipeline.stream(own, ("scores",))))
+    scores = dev.scores_of(list(dev.pipeline.stream(own, ("scores",), by_width=False)))
     with job.team.adding() as add_up:
         add_up(torch.from_numpy(scores))
     return float(job.team.exchange(str(dev.score(scores)) if job.team.leads else "")[0])

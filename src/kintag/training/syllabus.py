@@ -48,7 +48,8 @@ def gather_syllabus(
     if output.resolve() == build.folder.path.resolve():
         raise KintagError("The student would replace its teacher. Choose another output.")
     check_output(output)
-    build.folder.manifest()  # or the student would get sound checksums of damaged files
+    # Or the student would get sound checksums of damaged files. Inheritance checks the database.
+    build.folder.check_build(manifest, manifest.files)
     inheritance = Inheritance.of(output, build.folder.path)
     inheritance.check(manifest.task)
     texts = [text for file in files for text in _texts(file, reading, edition)]

@@ -14,6 +14,7 @@ from kintag.settings import Distilling, Reading, Settings
 from kintag.training import distilling
 from kintag.training.lessons import lessons_of
 from kintag.training.syllabus import gather_syllabus
+from kintag.training.workspace import check_output
 
 QUICK = {"lesson_tokens": 3000, "epochs": 8, "memory": "none", "quiet": True}
 TEXTS = ["Trip at Elm Yard.", "We replaced the relay.", "", "Crews from Qqwqq checked the zzz."]
@@ -116,6 +117,17 @@ def test_a_damaged_teacher_is_noticed_and_its_files_are_not_written_over(student
     file.write_bytes(file.read_bytes()[::-1])
     with pytest.raises(kintag.ModelError, match=r"int8\.data is missing or has changed"):
         kintag.load(folder.path)
+
+
+@pytest.mark.parametrize("name", ["notes/.draft", "teacher/notes.txt"])
+def test_a_cascade_is_replaced_only_if_its_build_holds_nothing_else(student, tmp_path, name):
+    folder = ModelFolder(shutil.copytree(student.edition().build.folder.path, tmp_path / "copy"))
+    check_output(folder.path)
+    file = folder.build_path(folder.manifest().build) / name
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("mine")
+    with pytest.raises(kintag.KintagError, match=r"notes.* would be erased"):
+        check_output(folder.path)
 
 
 def test_race_gives_each_ones_dev_score(teacher, student):

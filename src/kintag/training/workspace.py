@@ -11,8 +11,8 @@ from pathlib import Path
 
 from kintag.errors import KintagError, ModelError
 from kintag.formats.models import BUILDS, STORE
-from kintag.runtime.folder import DRAFT, ModelFolder, files_in
-from kintag.runtime.manifest import BUILD_NAME
+from kintag.runtime.folder import DRAFT, ModelFolder
+from kintag.runtime.manifest import BUILD_NAME, TEACHER
 from kintag.training.team import ALONE, Team
 
 
@@ -44,11 +44,10 @@ def _check_model(folder: ModelFolder) -> None:
     except ModelError as error:
         raise ModelError(f"{error} Or choose another output.") from error
     build = folder.build_path(manifest.build)
-    for name in files_in(build):
-        if name.removesuffix(".part") not in manifest.files and Path(name).name[0] != ".":
-            raise KintagError(
-                f"{build / name} is no part of the model, and would be erased. Move it."
-            )
+    own = {*manifest.files, TEACHER} if manifest.teacher else set(manifest.files)
+    for entry in sorted([*build.glob("[!.]*"), *build.glob(f"{TEACHER}/[!.]*")]):
+        if entry.relative_to(build).as_posix().removesuffix(".part") not in own:
+            raise KintagError(f"{entry} is no part of the model, and would be erased. Move it.")
 
 
 def _is_unfinished(folder: ModelFolder) -> bool:
